@@ -1,0 +1,3 @@
+from rnnconform.cli import main
+
+main()
