@@ -1,0 +1,72 @@
+"""How each framework stores a layer's weights: one table, read by one `pack` and one `unpack`."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from rnnconform.network import Cell, Gates, Layer, Weights
+from rnnconform.precision import Array
+
+
+@dataclass(frozen=True)
+class Layout:
+    gates: Mapping[str, tuple[str, ...]]  # the order of the blocks, by cell
+    transposed: bool = False  # matrices are (inputs, gates × units) and not (gates × units, inputs)
+    sums_biases: bool = False  # it keeps one bias wherever one is enough
+    peepholes: tuple[str, ...] = ()
+
+
+LAYOUTS = {
+    "torch": Layout(
+        {"lstm": ("input", "forget", "cell", "output"), "gru": ("reset", "update", "new"), "rnn": ("hidden",)},
+    ),
+    "keras": Layout(
+        {"lstm": ("input", "forget", "cell", "output"), "gru": ("update", "reset", "new"), "rnn": ("hidden",)},
+        transposed=True,
+        sums_biases=True,
+    ),
+    "onnx": Layout(
+        {"lstm": ("input", "output", "forget", "cell"), "gru": ("update", "reset", "new"), "rnn": ("hidden",)},
+        peepholes=("input", "output", "forget"),
+    ),
+}
+
+
+def keeps_two_biases(layer: Layer, layout: str) -> bool:
+    # The reset gate of a reset-after GRU multiplies the second bias, so there the two cannot be summed.
+    return not LAYOUTS[layout].sums_biases or (layer.cell == "gru" and layer.reset_after)
+
+
+def pack(layer: Layer, layout: str) -> list[dict[str, Array]]:
+    """For each direction, the arrays that the framework stores, under the names of the fields of `Weights`."""
+    row = LAYOUTS[layout]
+    packed = []
+    for weights in layer.weights:
+        arrays = {
+            part: np.concatenate([gates[gate] for gate in _order(row, layer.cell, part)])
+            for part, gates in weights.parts().items()
+        }
+        if layer.bias:
+            second = arrays.pop("recurrent_bias", np.zeros_like(arrays["input_bias"]))
+            if keeps_two_biases(layer, layout):
+                arrays["recurrent_bias"] = second
+            else:
+                arrays["input_bias"] = arrays["input_bias"] + second
+        packed.append({part: array.T if row.transposed else array for part, array in arrays.items()})
+    return packed
+
+
+def unpack(arrays: Mapping[str, Array], cell: Cell, layout: str) -> Weights:
+    """One direction's stored arrays in neutral form. The result holds views of them, not copies."""
+    row = LAYOUTS[layout]
+
+    def split(part: str) -> Gates:
+        order = _order(row, cell, part)
+        return dict(zip(order, np.split(arrays[part].T if row.transposed else arrays[part], len(order)), strict=True))
+
+    return Weights(**{part: split(part) for part in arrays})
+
+
+def _order(row: Layout, cell: Cell, part: str) -> Sequence[str]:
+    return {"peepholes": row.peepholes, "projection": ("hidden",)}.get(part, row.gates[cell])

@@ -1,0 +1,1 @@
+"""The independent float64 reference, and the rounding noise that sets the tolerance."""

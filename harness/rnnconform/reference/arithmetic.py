@@ -1,0 +1,85 @@
+"""The operations that the equations are written in: exact, or with the rounding noise of a dtype injected.
+
+Every array has a leading axis of copies. Copy 0 is exact; the others are noisy, and their spread about it is
+the noise of this network on this input. docs/tolerance.md gives the reason for each term.
+"""
+
+import math
+
+import numpy as np
+
+from rnnconform.activations import Activation
+from rnnconform.precision import FORMATS, Array
+
+NOISY_COPIES = 3
+
+
+class Exact:
+    copies = 1
+
+    def product(self, x: Array, matrix: "Matrix") -> Array:
+        return x @ matrix.values + matrix.bias
+
+    def activate(self, function: Activation, x: Array) -> Array:
+        return function(x)
+
+    def round(self, x: Array) -> Array:
+        """The result of one elementwise operation."""
+        return x
+
+
+class Matrix:
+    """The right-hand side of a product, (..., inputs, outputs), with the bias that is added to the result."""
+
+    def __init__(self, values: Array, bias: Array | float = 0.0) -> None:
+        self.values = values.astype(np.result_type(values, np.float64), copy=False)
+        self.bias = bias
+        self._sizes: Array | None = None
+
+    @property
+    def sizes(self) -> Array:
+        if self._sizes is None:
+            self._sizes = np.abs(self.values)
+        return self._sizes
+
+
+class Noisy(Exact):
+    copies = 1 + NOISY_COPIES
+
+    def __init__(self, dtype: str) -> None:
+        self._format = FORMATS[dtype]
+        self.eps = self._format.eps
+        # 16-bit kernels accumulate, and evaluate activations, in float32.
+        self.inner_eps = min(self.eps, FORMATS["float32"].eps)
+        self.underflow = self.eps * self._format.smallest_normal
+        self._random = np.random.Generator(np.random.PCG64(0))
+
+    def product(self, x: Array, matrix: Matrix) -> Array:
+        result = super().product(x, matrix)
+        terms = np.abs(x[0]) @ matrix.sizes + np.abs(matrix.bias)
+        size = np.abs(result[0])
+        amplitude = self.inner_eps * (terms + math.sqrt(x.shape[-1]) / 8 * size)
+        if self.eps > self.inner_eps:
+            amplitude += self.eps * (size + np.abs(matrix.bias))
+        # Where a real kernel may overflow, nothing that follows can be judged.
+        return self._shake(result, np.where(terms > self._format.largest / 2, np.nan, amplitude))
+
+    def activate(self, function: Activation, x: Array) -> Array:
+        result = function(x)
+        # Fast approximations of tanh and sigmoid have an absolute error, however small the value.
+        amplitude = np.maximum(self.eps * np.abs(result[0]), self.inner_eps)
+        if function.name == "thresholded_relu":
+            # Near its jump, rounding may put a right kernel on either side though no noisy copy crossed.
+            near = np.abs(x[0].real - function.alpha) <= 8 * np.abs(x - x[0]).max(axis=0)
+            amplitude = amplitude + near * abs(function.alpha or 0)
+        return self._shake(result, amplitude)
+
+    def round(self, x: Array) -> Array:
+        size = np.abs(x[0])
+        return self._shake(x, np.where(size > self._format.largest / 2, np.nan, self.eps * size))
+
+    def _shake(self, x: Array, amplitude: Array) -> Array:
+        shaken = np.empty((self.copies, *x.shape[1:]), x.dtype)
+        shaken[:] = x
+        shaken[1:] += self._random.uniform(-1, 1, shaken[1:].shape) * (amplitude + self.underflow)
+        return shaken

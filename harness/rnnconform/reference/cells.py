@@ -1,0 +1,85 @@
+"""One step of each cell, in the letters of the ONNX specification.
+
+Arrays are (copies, directions, batch, width). The gates lie side by side in the order of `network.GATES`.
+"""
+
+import numpy as np
+
+from rnnconform.activations import Activation, clipped
+from rnnconform.network import GATES, Layer
+from rnnconform.precision import Array
+from rnnconform.reference.arithmetic import Exact, Matrix
+
+
+class Equations:
+    """A layer's weights, with its directions stacked, and the step from one state to the next."""
+
+    def __init__(self, layer: Layer, arithmetic: Exact) -> None:
+        self.layer, self.arithmetic = layer, arithmetic
+        self.step = {"lstm": self._lstm, "gru": self._gru, "rnn": self._rnn}[layer.cell]
+        gates = GATES[layer.cell]
+        self.W = self._matrix("input", gates)
+        if layer.cell == "gru" and not layer.reset_after:
+            self.R, self.Rh = self._matrix("recurrent", gates[:2]), self._matrix("recurrent", gates[2:])
+        else:
+            self.R = self._matrix("recurrent", gates)
+        first = layer.weights[0]
+        self.P = first.peepholes and {gate: self._join("peepholes", (gate,))[:, None] for gate in first.peepholes}
+        self.projection = first.projection and self._matrix("projection", ("hidden",))
+
+    def _lstm(self, XW: Array, H: Array, C: Array) -> tuple[Array, ...]:
+        layer, u, rounded = self.layer, self.layer.units, self.arithmetic.round
+        z = rounded(XW + self.arithmetic.product(H, self.R))
+        if self.P:
+            i = self._f(rounded(z[..., :u] + rounded(self.P["input"] * C)))
+            f = self._f(rounded(z[..., u : 2 * u] + rounded(self.P["forget"] * C)))
+        else:
+            gates = self._f(z[..., : 3 * u])
+            i, f, o = gates[..., :u], gates[..., u : 2 * u], gates[..., 2 * u :]
+        if layer.coupled_gates:
+            f = rounded(1 - i)
+        c = self._g(z[..., 3 * u :])
+        C = rounded(rounded(f * C) + rounded(i * c))
+        if self.P:
+            o = self._f(rounded(z[..., 2 * u : 3 * u] + rounded(self.P["output"] * C)))
+        H = rounded(o * (self._g(C) if layer.clips_cell else self.arithmetic.activate(layer.activation, C)))
+        return (self.arithmetic.product(H, self.projection) if self.projection else H), C
+
+    def _gru(self, XW: Array, H: Array) -> tuple[Array, ...]:
+        u, rounded = self.layer.units, self.arithmetic.round
+        HR = self.arithmetic.product(H, self.R)
+        gates = self._f(rounded(XW[..., : 2 * u] + HR[..., : 2 * u]))
+        r, z = gates[..., :u], gates[..., u:]
+        if self.layer.reset_after:
+            recalled = rounded(r * HR[..., 2 * u :])
+        else:
+            recalled = self.arithmetic.product(rounded(r * H), self.Rh)
+        h = self._g(rounded(XW[..., 2 * u :] + recalled))
+        # (1 - z) h + z H, in the order of operations that rounds worst, which PyTorch uses.
+        return (rounded(h + rounded(z * rounded(H - h))),)
+
+    def _rnn(self, XW: Array, H: Array) -> tuple[Array, ...]:
+        return (self._g(self.arithmetic.round(XW + self.arithmetic.product(H, self.R))),)
+
+    def _f(self, x: Array) -> Array:
+        return self._activate(self.layer.gate_activation, x)
+
+    def _g(self, x: Array) -> Array:
+        return self._activate(self.layer.activation, x)
+
+    def _activate(self, function: Activation, x: Array) -> Array:
+        clip = self.layer.clip
+        return self.arithmetic.activate(function, x if clip is None else clipped(x, -clip, clip))
+
+    def _matrix(self, part: str, gates: tuple[str, ...]) -> Matrix:
+        biased = any(getattr(weights, f"{part}_bias", None) for weights in self.layer.weights)
+        return Matrix(
+            self._join(part, gates).swapaxes(-1, -2), self._join(f"{part}_bias", gates)[:, None] if biased else 0.0
+        )
+
+    def _join(self, part: str, gates: tuple[str, ...]) -> Array:
+        """(directions, gates × units, ...), with zeros for a direction that lacks this vector."""
+        zeros = dict.fromkeys(gates, np.zeros(self.layer.units))
+        blocks = [(getattr(weights, part) or zeros)[gate] for weights in self.layer.weights for gate in gates]
+        joined = np.concatenate(blocks, dtype=np.result_type(np.float64, *{block.dtype for block in blocks}))
+        return joined.reshape(self.layer.directions, -1, *joined.shape[1:])

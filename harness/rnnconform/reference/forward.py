@@ -1,0 +1,102 @@
+"""The one time loop, and the stack of layers round it. Arrays have a leading axis of copies (see `arithmetic`)."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from rnnconform.network import Layer
+from rnnconform.precision import Array
+from rnnconform.reference.arithmetic import Exact, Matrix
+from rnnconform.reference.cells import Equations
+from rnnconform.stimulus import Setup, Stimulus, Tensors
+
+EXACT = Exact()
+
+
+@dataclass(frozen=True, eq=False)
+class LayerRun:
+    output: Array  # (copies, steps, batch, width): merged, in input time order
+    # For `h` and `c`: (copies, steps + 1, directions, batch, width), from the initial state on, in the order
+    # in which each direction took its steps.
+    history: dict[str, Array]
+
+
+def run(setup: Setup) -> Tensors:
+    """The canonical tensors, exactly."""
+    return {name: copies[0] for name, copies in collect(setup, run_layers(setup)).items()}
+
+
+def run_layers(setup: Setup, arithmetic: Exact = EXACT, below: Sequence[LayerRun] = ()) -> list[LayerRun]:
+    """Every layer's run. `below` holds those of the first layers, where they are known already."""
+    runs = list(below)
+    for index in range(len(runs), len(setup.network.layers)):
+        x = runs[-1].output if runs else setup.stimulus.x[None]
+        runs.append(run_layer(setup.network.layers[index], index, x, setup.stimulus, arithmetic))
+    return runs
+
+
+@np.errstate(all="ignore")
+def run_layer(layer: Layer, index: int, x: Array, stimulus: Stimulus, arithmetic: Exact = EXACT) -> LayerRun:
+    equations = Equations(layer, arithmetic)
+    steps, batch = stimulus.steps, stimulus.batch
+    mask = None if layer.reads_padding else stimulus.mask
+
+    read = np.stack([x[:, ::-1] if backward else x for backward in layer.backward], axis=1)
+    XW = arithmetic.product(read.reshape(*read.shape[:2], steps * batch, x.shape[-1]), equations.W)
+    XW = XW.reshape(*XW.shape[:2], steps, batch, XW.shape[-1])
+    if mask is not None:
+        mask = np.stack([mask[::-1] if backward else mask for backward in layer.backward], axis=1)[..., None]
+
+    state = tuple(
+        stimulus.state.get(f"{name}.{index}", 0) + np.zeros((arithmetic.copies, layer.directions, batch, width))
+        for name, width in layer.state_widths.items()
+    )
+    states, outputs = [state], []
+    for t in range(steps):
+        stepped = equations.step(XW[:, :, t], *state)
+        state = stepped if mask is None else tuple(np.where(mask[t], *pair) for pair in zip(stepped, state, strict=True))
+        outputs.append(state[0])
+        if stimulus.resets is not None:
+            state = tuple(np.where(stimulus.resets[t + 1, :, None], 0, part) for part in state)
+        states.append(state)
+
+    history = {name: np.stack(parts, axis=1) for name, *parts in zip(layer.state_widths, *states, strict=True)}
+    H = history["h"][:, 1:] if stimulus.resets is None or not steps else np.stack(outputs, axis=1)
+    if mask is not None:
+        H = _fill_padding(H, mask, layer, stimulus)
+    sides = [H[:, ::-1, side] if backward else H[:, :, side] for side, backward in enumerate(layer.backward)]
+    return LayerRun(merged(sides, layer, arithmetic), history)
+
+
+@np.errstate(all="ignore")
+def collect(setup: Setup, runs: Sequence[LayerRun], arithmetic: Exact = EXACT) -> Tensors:
+    """What the network hands back, with the axis of copies."""
+    top, head = setup.network.layers[-1], setup.network.head
+    output = runs[-1].output
+    if setup.returns == "last":
+        output = merged(list(runs[-1].history["h"][:, -1].swapaxes(0, 1)), top, arithmetic)
+    if head:
+        output = arithmetic.activate(head.activation, arithmetic.product(output, Matrix(head.kernel.T, head.bias)))
+    tensors = {"output": output} | {
+        f"{name}.{index}": states[:, -1] for index, layer in enumerate(runs) for name, states in layer.history.items()
+    }
+    for change in setup.after:
+        tensors = change(tensors)
+    return tensors
+
+
+def merged(sides: Sequence[Array], layer: Layer, arithmetic: Exact = EXACT) -> Array:
+    if len(sides) == 1 or layer.merge == "concat":
+        return np.concatenate(sides, axis=-1)
+    forward, backward = sides
+    joined = forward * backward if layer.merge == "mul" else forward + backward
+    return arithmetic.round(joined / 2 if layer.merge == "ave" else joined)
+
+
+def _fill_padding(H: Array, mask: Array, layer: Layer, stimulus: Stimulus) -> Array:
+    if layer.fill != "previous":
+        return np.where(mask, H, layer.fill)
+    # A padded step carries the state, which is the previous output once this call has had a real step.
+    started = np.concatenate([np.logical_or.accumulate(mask[call]) for call in stimulus.calls])
+    return np.where(started, H, 0)
