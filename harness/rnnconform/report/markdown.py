@@ -1,0 +1,53 @@
+"""A short Markdown summary, for a CI job's page or a pull request."""
+
+import re
+from collections import defaultdict
+from collections.abc import Iterable, Sequence
+from itertools import groupby
+
+from rnnconform.report.problems import HEADINGS, Problem, find_problems, natural
+from rnnconform.report.terminal import printable
+from rnnconform.report.wording import SIGNATURE, gaps, one_line, packages, some, subject, totals
+from rnnconform.results import Run
+
+MOST_ROWS = 15  # of a table of problems
+
+
+def render_markdown(run: Run) -> str:
+    blocks = [f"<!-- {SIGNATURE} -->", f"## rnnconform: {totals(run.results)}"]
+    blocks += [f"**Incomplete:** {_literal(gap)}" for gap in gaps(run.environments)]
+    for group, members in groupby(find_problems(run), key=lambda problem: problem.group):
+        problems = list(members)
+        header = ["What is wrong", "Targets", "Seen in", "Not in", "Results", "Example"]
+        blocks += [f"### {HEADINGS[group]}", _table(header, map(_row, problems[:MOST_ROWS]))]
+        if len(problems) > MOST_ROWS:
+            blocks.append(f"And {len(problems) - MOST_ROWS:,} more, in index.html.")
+    columns = defaultdict(list)
+    for result in run.results:
+        columns[result.environment, result.target].append(result)
+    rows = [
+        [_literal(environment), _literal(subject(results[0])), totals(results)]
+        for (environment, _), results in sorted(columns.items(), key=lambda column: natural(" ".join(column[0])))
+    ]
+    if rows:
+        blocks += ["### Verdicts", _table(["Environment", "Target", "Verdicts"], rows)]
+    return "\n\n".join(blocks) + "\n"
+
+
+def _row(problem: Problem) -> list[str]:
+    def releases(versions: list[str]) -> str:
+        return f"{problem.package} {', '.join(versions)}" if versions else ""
+
+    free = releases(problem.versions("clear")) or packages(problem.bug.free if problem.bug else {})
+    texts = [problem.title, some(problem.targets, 6), releases(problem.versions("seen")), free]
+    return [*map(_literal, texts), str(len(problem.results)), _literal(problem.results[0].case)]
+
+
+def _table(header: Sequence[str], rows: Iterable[Sequence[str]]) -> str:
+    return "\n".join(f"| {' | '.join(row)} |" for row in [header, ["---"] * len(header), *rows])
+
+
+def _literal(text: str) -> str:
+    """Text that Markdown shows as it is, on one line: no tag, emphasis, link, mention or end of a table cell."""
+    line = printable(one_line(text, 400))
+    return re.sub(r"[&<>|\\`*_\[\]~$@#]|:(?=//)|(?<=www)\.", lambda match: f"&#{ord(match[0])};", line)

@@ -1,0 +1,59 @@
+"""The folder of a report: written whole or not at all, and never over a file of the user's."""
+
+import gzip
+import os
+from contextlib import ExitStack
+from pathlib import Path
+
+from rnnconform.errors import InputError
+from rnnconform.files import replacing
+from rnnconform.report.junit import render_junit
+from rnnconform.report.markdown import render_markdown
+from rnnconform.report.page import render_page
+from rnnconform.report.storage import NAMES, encode_run, read_run
+from rnnconform.report.wording import SIGNATURE
+from rnnconform.results import Run
+
+__all__ = ["check_folder", "read_run", "write_report"]
+
+_RENDERERS = {"index.html": render_page, "junit.xml": render_junit, "summary.md": render_markdown}
+
+
+def write_report(run: Run, folder: Path, *, compress: bool = False) -> Path:
+    """Write the results and every report made from them, and return the path of the page."""
+    check_folder(folder, compress=compress)
+    results, other_form = reversed(NAMES) if compress else NAMES
+    try:
+        folder.mkdir(parents=True, exist_ok=True)
+        with ExitStack() as staged:  # nothing moves into place until all is written
+            data = gzip.compress(encode_run(run), compresslevel=6, mtime=0) if compress else encode_run(run)
+            staged.enter_context(replacing(folder / results)).write_bytes(data)
+            for name, render in _RENDERERS.items():
+                staged.enter_context(replacing(folder / name)).write_bytes(render(run).encode())
+        if _is_ours(folder / other_form):  # it would tell of an earlier run
+            (folder / other_form).unlink()
+    except OSError as error:
+        raise InputError(f"{folder}: cannot write the report: {error.strerror}") from None
+    return folder / "index.html"
+
+
+def check_folder(folder: Path, *, compress: bool = False) -> None:
+    """Refuse a folder where a report cannot be written, or would replace something else. Creates nothing."""
+    nearest = next(path for path in (folder, *folder.absolute().parents) if os.path.lexists(path))
+    if not nearest.is_dir():
+        raise InputError(f"{folder}: cannot write the report: {nearest} is not a folder")
+    if not os.access(nearest, os.W_OK | os.X_OK):
+        raise InputError(f"{folder}: cannot write the report: {nearest} is not writable")
+    for path in (folder / name for name in (NAMES[compress], *_RENDERERS)):
+        if os.path.lexists(path) and not _is_ours(path):
+            raise InputError(f"{path}: not {SIGNATURE}, so it will not be replaced; move it, or choose another folder")
+
+
+def _is_ours(path: Path) -> bool:
+    if not path.is_file():
+        return False
+    try:
+        with (gzip.open if path.suffix == ".gz" else open)(path, "rb") as file:
+            return SIGNATURE.encode() in file.read(200)
+    except (OSError, EOFError):
+        return False

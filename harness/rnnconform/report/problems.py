@@ -1,0 +1,145 @@
+"""What is wrong in a run: results grouped by cause, each group with the releases that show it, worst first."""
+
+import re
+from collections import defaultdict
+from collections.abc import Hashable, Iterable, Sequence
+from dataclasses import dataclass, field
+from typing import Literal, get_args
+
+from rnnconform.report.wording import one_line
+from rnnconform.results import FAILING, NOT_JUDGED, Finding, KnownBug, Result, Run
+
+Group = Literal["failure", "regression", "silent", "loud"]  # worst first
+Sighting = Literal["seen", "clear", "hidden", "unjudged"]  # of several in one release, the first here counts
+
+HEADINGS: dict[Group, str] = {
+    "failure": "Failures",
+    "regression": "Known regressions: in the newest release, and not in an older one",
+    "silent": "Known bugs that give wrong results without an error",
+    "loud": "Known refusals and crashes",
+}
+
+
+@dataclass(slots=True)
+class Release:
+    version: str
+    sighting: Sighting  # "hidden": those cases go wrong in another way there
+    environments: list[str]
+
+
+@dataclass(slots=True, eq=False)
+class Problem:
+    title: str
+    bug: KnownBug | None
+    results: list[Result] = field(default_factory=list)
+    package: str = ""  # whose releases these are; empty where they are whole environments
+    releases: list[Release] = field(default_factory=list)  # oldest first
+
+    @property
+    def targets(self) -> list[str]:
+        return list(dict.fromkeys(result.target for result in self.results))
+
+    @property
+    def silent(self) -> bool:
+        return any(finding.kind not in ("crash", "export") for result in self.results for finding in result.findings)
+
+    @property
+    def age(self) -> int | None:
+        """How many of the newest releases show it, where an older one does not."""
+        sightings = [release.sighting for release in reversed(self.releases) if release.sighting in ("seen", "clear")]
+        return sightings.index("clear") if sightings[:1] == ["seen"] and "clear" in sightings else None
+
+    @property
+    def mended(self) -> bool:
+        return [release.sighting for release in self.releases if release.sighting in ("seen", "clear")][-1] == "clear"
+
+    @property
+    def group(self) -> Group:
+        if self.results[0].verdict in FAILING:
+            return "failure"
+        return "regression" if self.age else "silent" if self.silent else "loud"
+
+    def versions(self, sighting: Sighting) -> list[str]:
+        return [release.version for release in self.releases if release.sighting == sighting]
+
+
+def find_problems(run: Run) -> list[Problem]:
+    ledger = {bug.id: bug for bug in run.ledger}
+    problems: dict[Hashable, Problem] = {}
+    twins: defaultdict[tuple[str, str], list[Result]] = defaultdict(list)  # one case and target, in each environment
+    for result in run.results:
+        twins[result.case, result.target].append(result)
+        failing = result.verdict in FAILING
+        if failing or result.verdict == "known":
+            for key, title, bug in _causes(result, ledger):
+                problems.setdefault((failing, key), Problem(title, bug)).results.append(result)
+    for problem in problems.values():
+        pairs = dict.fromkeys((result.case, result.target) for result in problem.results)
+        problem.package = _package(problem)
+        problem.releases = _releases(problem, (twin for pair in pairs for twin in twins[pair]))
+    return sorted(problems.values(), key=_rank)
+
+
+def natural(name: str) -> list[str | int]:
+    """A sort key under which 3.9 comes before 3.10, and torch2.4 before torch2.13."""
+    return [int(part) if index % 2 else part for index, part in enumerate(re.split(r"([0-9]{1,30})", name))]
+
+
+def _causes(result: Result, ledger: dict[str, KnownBug]) -> list[tuple[Hashable, str, KnownBug | None]]:
+    bugs = [ledger[name] for name in result.known if name in ledger]
+    if bugs:
+        return [(bug.id, one_line(bug.reason, 400), bug) for bug in bugs]
+    if texts := [explanation.text for finding in result.findings for explanation in finding.explanations]:
+        return [(texts[0], texts[0], None)]
+    if not result.findings:
+        return [((result.target, result.verdict), f"{result.verdict}, with no finding", None)]
+    return [((result.target, *_symptom(result.findings)), _headline(result.findings[0]), None)]
+
+
+def _symptom(findings: Sequence[Finding]) -> tuple[str | None, ...]:
+    """What undiagnosed results must share to be listed together. An error's numbers differ from case to case."""
+    first = findings[0]
+    text = re.sub(r"0x[0-9a-f]+|\d+", "#", one_line(first.message)) if first.kind in ("crash", "export") else ""
+    return first.kind, first.stage, text
+
+
+def _headline(finding: Finding) -> str:
+    wrong = {
+        "shape": "a shape is wrong",
+        "params": "a parameter count is wrong",
+        "numeric": "the numbers are wrong, and no known fault explains them",
+        "identity": "the outputs contradict each other",
+        "gradient": "the gradients are wrong",
+    }
+    return wrong.get(finding.kind) or one_line(finding.message)
+
+
+def _package(problem: Problem) -> str:
+    """The package that the ledger blames or, failing that, the first that all these results ran."""
+    candidates = [*(problem.bug.versions if problem.bug else ()), *problem.results[0].versions]
+    return next((name for name in candidates if all(name in result.versions for result in problem.results)), "")
+
+
+def _releases(problem: Problem, twins: Iterable[Result]) -> list[Release]:
+    members = set(map(id, problem.results))
+    sightings: defaultdict[str, set[Sighting]] = defaultdict(set)
+    environments: defaultdict[str, set[str]] = defaultdict(set)
+    for twin in twins:
+        version = twin.versions.get(problem.package) if problem.package else twin.environment
+        if version is None or twin.verdict == "unavailable":
+            continue
+        sightings[version].add("seen" if id(twin) in members else _sighting(twin))
+        environments[version].add(twin.environment)
+    return [
+        Release(version, min(sightings[version], key=get_args(Sighting).index), sorted(environments[version]))
+        for version in sorted(sightings, key=natural)
+    ]
+
+
+def _sighting(result: Result) -> Sighting:
+    return "clear" if result.verdict in ("pass", "fixed") else "unjudged" if result.verdict in NOT_JUDGED else "hidden"
+
+
+def _rank(problem: Problem) -> tuple[int, bool, bool, float, int, str]:
+    group = get_args(Group).index(problem.group)
+    return group, problem.mended, not problem.silent, problem.age or float("inf"), -len(problem.results), problem.title

@@ -1,0 +1,71 @@
+"""A `Run` as results.json, and back."""
+
+import gzip
+import zlib
+from pathlib import Path
+from typing import Any
+
+import msgspec
+
+from rnnconform.errors import InputError
+from rnnconform.report.terminal import printable
+from rnnconform.report.wording import SIGNATURE
+from rnnconform.results import FORMAT, Run
+
+NAMES = ("results.json", "results.json.gz")
+
+
+class _Header(msgspec.Struct):
+    format: int
+
+
+def to_json(value: object) -> bytes:
+    """Strict JSON: what is not finite becomes null."""
+    try:
+        return msgspec.json.encode(value, enc_hook=_from_numpy)
+    except UnicodeEncodeError:  # a file name that is not UTF-8 reaches Python with lone surrogates
+        return msgspec.json.encode(_encodable(msgspec.to_builtins(value, enc_hook=_from_numpy)))
+
+
+def encode_run(run: Run) -> bytes:
+    fields = {"format": run.format, "about": SIGNATURE, "environments": run.environments, "ledger": run.ledger}
+    return to_json({**fields, "results": run.results})
+
+
+def read_run(path: Path) -> Run:
+    """Read a results file, plain or gzipped, or the one in a folder."""
+    if path.is_dir():
+        path = next((path / name for name in NAMES if (path / name).exists()), path / NAMES[0])
+    try:
+        data = path.read_bytes()
+        data = gzip.decompress(data) if data.startswith(b"\x1f\x8b") else data.removeprefix(b"\xef\xbb\xbf")
+        # The format comes first: a newer file should be called newer, not malformed.
+        version = msgspec.json.decode(data, type=_Header).format
+        run = msgspec.json.decode(data, type=Run) if version == FORMAT else None
+    except (msgspec.ValidationError, RecursionError) as error:
+        raise InputError(f"{path}: not a results file of rnnconform: {error}") from None
+    except (msgspec.DecodeError, UnicodeDecodeError, EOFError, zlib.error, gzip.BadGzipFile) as error:
+        raise InputError(f"{path}: cut short, damaged or not a results file: {error}") from None
+    except OSError as error:
+        raise InputError(f"{path}: cannot be read: {error.strerror}") from None
+    if run is None:
+        advice = "it is newer; upgrade rnnconform" if version > FORMAT else "no release wrote that"
+        raise InputError(f"{path}: has format {version}, and this rnnconform reads format {FORMAT}: {advice}")
+    if strays := {result.environment for result in run.results} - {each.name for each in run.environments}:
+        raise InputError(f"{path}: has results of the environment {min(strays)!r}, which it does not describe")
+    return run
+
+
+def _from_numpy(value: Any) -> Any:
+    return value.tolist()
+
+
+def _encodable(value: Any) -> Any:
+    match value:
+        case str():
+            return printable(value)
+        case dict():
+            return {_encodable(key): _encodable(item) for key, item in value.items()}
+        case list() | tuple():
+            return [_encodable(item) for item in value]
+    return value

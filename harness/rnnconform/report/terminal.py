@@ -1,0 +1,122 @@
+"""Plain text: one result, as the command and pytest show it, and the summary at the end of a run."""
+
+import re
+from collections import Counter, defaultdict
+from collections.abc import Iterator, Sequence
+
+from rnnconform.report.problems import Problem, find_problems
+from rnnconform.report.wording import VERDICTS, gaps, one_line, packages, plural, some, subject, totals
+from rnnconform.results import FAILING, KnownBug, Result, Run
+
+MOST_DESCRIBED = 12  # failing results; past this, one stands for all that share its cause
+MOST_LINES = 12  # of one finding: an exporter's error can run to hundreds
+
+# Controls other than newline and tab, the marks that reorder text, surrogates, and the non-characters that XML bars.
+_UNPRINTABLE = re.compile(
+    r"[\x00-\x08\x0b-\x1f\x7f-\x9f\u061c\u200e\u200f\u2028-\u202e\u2066-\u2069\ud800-\udfff\ufffe\uffff]"
+)
+
+
+def printable(text: str) -> str:
+    """`text` with every character that could move the cursor, reorder a line or fail to encode spelt as an escape."""
+    return _UNPRINTABLE.sub(lambda match: match[0].encode("unicode_escape").decode(), text)
+
+
+def describe(result: Result, ledger: Sequence[KnownBug] = ()) -> str:
+    """Where, how much, why and what next."""
+    details = ("  " + detail.replace("\n", "\n    ") for detail in _details(result, ledger))
+    return printable("\n".join([f"{result.verdict.upper()} {result.case} on {subject(result)}", *details]))
+
+
+def summary(run: Run) -> str:
+    problems = find_problems(run)
+    ending = [f"INCOMPLETE: {gap}" for gap in gaps(run.environments)] + [totals(run.results)]
+    blocks = [*_failures(run, problems), _known(problems), _fixed(run), _table(run), _unavailable(run), ending]
+    return printable("\n\n".join("\n".join(block) for block in blocks if block))
+
+
+def _details(result: Result, ledger: Sequence[KnownBug]) -> Iterator[str]:
+    if result.reason:
+        yield result.reason
+    for finding in result.findings:
+        lines = finding.message.strip().splitlines()
+        if len(lines) > MOST_LINES:
+            lines[MOST_LINES - 1 :] = [f"({len(lines) - MOST_LINES + 1} more lines in results.json)"]
+        yield "\n".join(lines)
+    explanations = {each.text: each for finding in result.findings for each in finding.explanations}.values()
+    for index, explanation in enumerate(explanations):
+        label = "or cause" if index else "cause"
+        yield f"{label}: {explanation.text} (this reproduces the output to {explanation.residual:.1g})"
+    for remedy in dict.fromkeys(explanation.remedy for explanation in explanations if explanation.remedy):
+        yield f"remedy: {remedy}"
+    for bug in ledger:
+        if bug.id in result.known:
+            yield "\n".join(_quote(bug))
+    if result.verdict in FAILING:
+        yield from (f"note: {note}" for note in result.notes)
+    if result.again:
+        yield f"again: {result.again}"
+
+
+def _quote(bug: KnownBug) -> Iterator[str]:
+    yield f"known bug {bug.id}: {bug.reason.strip()}"
+    if bug.versions:
+        yield f"in: {packages(bug.versions)}"
+    if bug.free:
+        yield f"not in: {packages(bug.free)}"
+    if bug.link:
+        yield f"see: {bug.link}"
+
+
+def _failures(run: Run, problems: Sequence[Problem]) -> Iterator[list[str]]:
+    def described(result: Result) -> str:
+        where = f"[{result.environment}] " if len(run.environments) > 1 else ""
+        return where + describe(result, run.ledger)
+
+    failing = [result for result in run.results if result.verdict in FAILING]
+    if len(failing) <= MOST_DESCRIBED:
+        yield from ([described(result)] for result in failing)
+        return
+    causes = [problem for problem in problems if problem.group == "failure"]
+    for problem in causes[:MOST_DESCRIBED]:
+        first, *others = problem.results
+        alike = some(f"{other.case} on {other.target}" for other in others)
+        yield [described(first), *([f"  {len(others):,} more like it: {alike}"] if others else [])]
+    if rest := causes[MOST_DESCRIBED:]:
+        yield [f"The report has {plural(len(rest), 'more kind')} of failure."]
+
+
+def _known(problems: Sequence[Problem]) -> list[str]:
+    return [
+        f"KNOWN {problem.bug.id} ({plural(len(problem.results), 'result')}): {one_line(problem.title, 120)}"
+        for problem in problems
+        if problem.bug and problem.group != "failure"
+    ]
+
+
+def _fixed(run: Run) -> list[str]:
+    by_entry = defaultdict(list)
+    for result in run.results:
+        if result.verdict == "fixed":
+            by_entry[", ".join(result.known)].append(f"{result.case} on {subject(result)}")
+    return [f"FIXED {entry} is in the ledger, yet these pass: {some(names)}" for entry, names in by_entry.items()]
+
+
+def _table(run: Run) -> list[str]:
+    if not run.results:
+        return []
+    counts = Counter((result.target, result.verdict) for result in run.results)
+    targets = sorted({target for target, _ in counts})
+    columns = [verdict for verdict in VERDICTS if any(counts[target, verdict] for target in targets)]
+    rows = [["target", *columns]]
+    rows += [[target, *(str(counts[target, verdict] or "-") for verdict in columns)] for target in targets]
+    first, *widths = (max(map(len, column)) for column in zip(*rows, strict=True))
+    return ["  ".join([name.ljust(first), *map(str.rjust, cells, widths)]) for name, *cells in rows]
+
+
+def _unavailable(run: Run) -> list[str]:
+    by_reason = defaultdict(list)
+    for result in run.results:
+        if result.verdict == "unavailable":
+            by_reason[result.reason].append(result.target)
+    return [f"UNAVAILABLE {some(targets, 10)}: {reason}" for reason, targets in by_reason.items()]

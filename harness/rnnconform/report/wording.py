@@ -1,0 +1,63 @@
+"""Phrases that every report shares."""
+
+from collections import Counter
+from collections.abc import Iterable, Sequence
+from typing import get_args
+
+from rnnconform.results import Environment, Result, Verdict
+
+VERDICTS: tuple[Verdict, ...] = get_args(Verdict)
+
+# Every file of a report says this near its top, which is how it is told from a user's file of the same name.
+SIGNATURE = "written by rnnconform"
+
+
+def plural(count: int, noun: str) -> str:
+    return f"{count:,} {noun}{'' if count == 1 else 's'}"
+
+
+def some(names: Iterable[str], limit: int = 3) -> str:
+    """The first few distinct names, and how many others there are."""
+    distinct = list(dict.fromkeys(names))
+    rest = len(distinct) - limit
+    return ", ".join(distinct[:limit]) + (f" and {rest:,} more" if rest > 0 else "")
+
+
+def one_line(text: str, width: int = 200) -> str:
+    line = " ".join(text.split())
+    return line if len(line) <= width else line[: width - 1] + "…"
+
+
+def totals(results: Iterable[Result]) -> str:
+    counts = Counter(result.verdict for result in results)
+    return ", ".join(f"{counts[verdict]} {verdict}" for verdict in VERDICTS if counts[verdict]) or "no results"
+
+
+def packages(versions: dict[str, str]) -> str:
+    """Releases or ranges, such as "keras 3.16.0, tf2onnx >=1.17"."""
+    return ", ".join(f"{package} {version}".strip() for package, version in versions.items())
+
+
+def subject(result: Result) -> str:
+    """What ran, such as "keras 3.16.0" or "onnx+ort (onnxruntime 1.32.0)"."""
+    if not result.versions:
+        return result.target
+    package, version = next(iter(result.versions.items()))
+    return f"{package} {version}" if package == result.target else f"{result.target} ({package} {version})"
+
+
+def gaps(environments: Sequence[Environment]) -> list[str]:
+    """Why results are missing, if any are."""
+    lines = []
+    for environment in environments:
+        if environment.error:
+            lines.append(f"{environment.name} has no results: {one_line(environment.error)}")
+        if environment.interrupted:
+            lines.append(f"{environment.name} was stopped before its end")
+        if missing := missing_shards(environment):
+            lines.append(f"{environment.name} lacks shard {some(map(str, missing), 10)} of {environment.shard_count}")
+    return lines
+
+
+def missing_shards(environment: Environment) -> list[int]:
+    return sorted(set(range(1, (environment.shard_count or 0) + 1)) - set(environment.shards))
