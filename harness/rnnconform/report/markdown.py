@@ -5,9 +5,9 @@ from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from itertools import groupby
 
-from rnnconform.report.problems import HEADINGS, Problem, find_problems, natural
+from rnnconform.report.problems import HEADINGS, Problem, find_problems
 from rnnconform.report.terminal import printable
-from rnnconform.report.wording import SIGNATURE, gaps, one_line, packages, some, subject, totals
+from rnnconform.report.wording import SIGNATURE, gaps, natural, one_line, packages, some, subject, totals
 from rnnconform.results import Run
 
 MOST_ROWS = 15  # of a table of problems

@@ -1,11 +1,112 @@
-"""index.html."""
+"""index.html: one file that needs no network. The scripts in assets/ draw it from the data gathered here.
 
+The page parses only a small index when it opens. Whole results are packed a few cases at a time, and a pack is
+opened when one of its results is.
+"""
+
+import base64
+import zlib
+from collections import Counter, defaultdict
+from collections.abc import Sequence
 from html import escape
+from importlib.resources import files
+from string import Template
+from typing import Any
 
+from rnnconform.report.features import FIELDS, Feature, features_of
+from rnnconform.report.problems import HEADINGS, Problem, find_problems
+from rnnconform.report.storage import to_json
 from rnnconform.report.terminal import summary
-from rnnconform.report.wording import SIGNATURE
-from rnnconform.results import Run
+from rnnconform.report.wording import SIGNATURE, VERDICTS, gaps, natural, release
+from rnnconform.results import Result, Run
+
+CASES_PER_PACK = 16
+_SCRIPTS = ("dom.js", "data.js", "problems.js", "grid.js", "plot.js", "result.js", "main.js")
 
 
 def render_page(run: Run) -> str:
-    return f'<!doctype html>\n<!-- {SIGNATURE} -->\n<meta charset="utf-8"><pre>{escape(summary(run))}</pre>'
+    assets = files(__package__) / "assets"
+    return Template((assets / "page.html").read_text("utf-8")).substitute(
+        signature=SIGNATURE,
+        style=(assets / "page.css").read_text("utf-8"),
+        summary=escape(summary(run)),
+        data=to_json(_data(run)).replace(b"<", b"\\u003c").decode(),  # so that no text can close the script element
+        script="\n".join((assets / name).read_text("utf-8") for name in _SCRIPTS),
+    )
+
+
+def _data(run: Run) -> dict[str, Any]:
+    by_case: defaultdict[str, list[Result]] = defaultdict(list)
+    for result in run.results:
+        by_case[result.case].append(result)
+    cases = list(by_case.values())
+    results = [result for case in cases for result in case]
+    positions = {id(result): index for index, result in enumerate(results)}
+    columns = _columns(results)
+    column_numbers = {(column["target"], column["environment"]): index for index, column in enumerate(columns)}
+    features = [features_of(case[0].resolved) for case in cases]
+    rows = {feature: index for index, feature in enumerate(_rows(features))}
+    return {
+        "verdicts": VERDICTS,
+        "headings": HEADINGS,
+        "environments": sorted(run.environments, key=lambda environment: natural(environment.name)),
+        "gaps": gaps(run.environments),
+        "ledger": run.ledger,
+        "problems": [_problem(problem, positions) for problem in find_problems(run)],
+        "columns": columns,
+        "features": list(rows),
+        "cases": [
+            {
+                "name": case[0].case,
+                "features": [rows[feature] for feature in own if feature in rows],
+                "columns": [column_numbers[result.target, result.environment] for result in case],
+                "verdicts": [VERDICTS.index(result.verdict) for result in case],
+            }
+            for case, own in zip(cases, features, strict=True)
+        ],
+        "casesPerPack": CASES_PER_PACK,
+        "packs": [_pack(cases[start : start + CASES_PER_PACK]) for start in range(0, len(cases), CASES_PER_PACK)],
+    }
+
+
+def _columns(results: Sequence[Result]) -> list[dict[str, Any]]:
+    """A column for each target and environment, a target's releases oldest first."""
+    versions: dict[tuple[str, str], dict[str, str]] = {}
+    for result in results:
+        key = result.target, result.environment
+        versions[key] = versions.get(key) or result.versions
+    columns: list[dict[str, Any]] = [
+        {"target": target, "environment": environment, "versions": {name: release(v) for name, v in own.items()}}
+        for (target, environment), own in versions.items()
+    ]
+    return sorted(
+        columns,
+        key=lambda column: (column["target"], [*map(natural, column["versions"].values())], column["environment"]),
+    )
+
+
+def _rows(features: Sequence[Sequence[Feature]]) -> list[Feature]:
+    """The features in the grid's order. An option's commonest value is the usual way, and gets no row."""
+    counts = Counter(feature for own in features for feature in own)
+    usual = {label.partition(":")[0]: (field, label) for (field, label), _ in reversed(counts.most_common())}
+    rows = (row for row in counts if row[0] != "options" or row not in usual.values())
+    return sorted(rows, key=lambda row: (FIELDS.index(row[0]), natural(row[1])))
+
+
+def _problem(problem: Problem, positions: dict[int, int]) -> dict[str, Any]:
+    remedies = (each.remedy for finding in problem.results[0].findings for each in finding.explanations)
+    return {
+        "title": problem.title,
+        "group": problem.group,
+        "silent": problem.silent,
+        "bug": problem.bug and problem.bug.id,
+        "remedy": next(remedies, ""),
+        "targets": problem.targets,
+        "package": problem.package,
+        "releases": problem.releases,
+        "results": [positions[id(result)] for result in problem.results],
+    }
+
+
+def _pack(cases: Sequence[Sequence[Result]]) -> str:
+    return base64.b64encode(zlib.compress(to_json(cases), level=4)).decode()

@@ -6,8 +6,10 @@ from collections.abc import Hashable, Iterable, Sequence
 from dataclasses import dataclass, field
 from typing import Literal, get_args
 
-from rnnconform.report.wording import one_line
-from rnnconform.results import FAILING, NOT_JUDGED, Finding, KnownBug, Result, Run
+from rnnconform.report.wording import natural, one_line, release
+from rnnconform.results import FAILING, NOT_JUDGED, Finding, KnownBug, Result, Run, Verdict
+
+PASSING: frozenset[Verdict] = frozenset({"pass", "fixed"})
 
 Group = Literal["failure", "regression", "silent", "loud"]  # worst first
 Sighting = Literal["seen", "clear", "hidden", "unjudged"]  # of several in one release, the first here counts
@@ -46,12 +48,12 @@ class Problem:
     @property
     def age(self) -> int | None:
         """How many of the newest releases show it, where an older one does not."""
-        sightings = [release.sighting for release in reversed(self.releases) if release.sighting in ("seen", "clear")]
+        sightings = self._newest_first
         return sightings.index("clear") if sightings[:1] == ["seen"] and "clear" in sightings else None
 
     @property
     def mended(self) -> bool:
-        return [release.sighting for release in self.releases if release.sighting in ("seen", "clear")][-1] == "clear"
+        return self._newest_first[0] == "clear"
 
     @property
     def group(self) -> Group:
@@ -60,7 +62,11 @@ class Problem:
         return "regression" if self.age else "silent" if self.silent else "loud"
 
     def versions(self, sighting: Sighting) -> list[str]:
-        return [release.version for release in self.releases if release.sighting == sighting]
+        return [each.version for each in self.releases if each.sighting == sighting]
+
+    @property
+    def _newest_first(self) -> list[Sighting]:
+        return [each.sighting for each in reversed(self.releases) if each.sighting in ("seen", "clear")]
 
 
 def find_problems(run: Run) -> list[Problem]:
@@ -71,7 +77,7 @@ def find_problems(run: Run) -> list[Problem]:
         twins[result.case, result.target].append(result)
         failing = result.verdict in FAILING
         if failing or result.verdict == "known":
-            for key, title, bug in _causes(result, ledger):
+            for key, title, bug in causes(result, ledger):
                 problems.setdefault((failing, key), Problem(title, bug)).results.append(result)
     for problem in problems.values():
         pairs = dict.fromkeys((result.case, result.target) for result in problem.results)
@@ -80,12 +86,8 @@ def find_problems(run: Run) -> list[Problem]:
     return sorted(problems.values(), key=_rank)
 
 
-def natural(name: str) -> list[str | int]:
-    """A sort key under which 3.9 comes before 3.10, and torch2.4 before torch2.13."""
-    return [int(part) if index % 2 else part for index, part in enumerate(re.split(r"([0-9]{1,30})", name))]
-
-
-def _causes(result: Result, ledger: dict[str, KnownBug]) -> list[tuple[Hashable, str, KnownBug | None]]:
+def causes(result: Result, ledger: dict[str, KnownBug]) -> list[tuple[Hashable, str, KnownBug | None]]:
+    """What is wrong with a result: for each cause, a key that others with it share, a title, and the bug if known."""
     bugs = [ledger[name] for name in result.known if name in ledger]
     if bugs:
         return [(bug.id, one_line(bug.reason, 400), bug) for bug in bugs]
@@ -117,7 +119,7 @@ def _headline(finding: Finding) -> str:
 def _package(problem: Problem) -> str:
     """The package that the ledger blames or, failing that, the first that all these results ran."""
     candidates = [*(problem.bug.versions if problem.bug else ()), *problem.results[0].versions]
-    return next((name for name in candidates if all(name in result.versions for result in problem.results)), "")
+    return next((name for name in candidates if all(result.versions.get(name) for result in problem.results)), "")
 
 
 def _releases(problem: Problem, twins: Iterable[Result]) -> list[Release]:
@@ -125,8 +127,8 @@ def _releases(problem: Problem, twins: Iterable[Result]) -> list[Release]:
     sightings: defaultdict[str, set[Sighting]] = defaultdict(set)
     environments: defaultdict[str, set[str]] = defaultdict(set)
     for twin in twins:
-        version = twin.versions.get(problem.package) if problem.package else twin.environment
-        if version is None or twin.verdict == "unavailable":
+        version = release(twin.versions.get(problem.package, "")) if problem.package else twin.environment
+        if twin.verdict == "unavailable" or (problem.package and not version):
             continue
         sightings[version].add("seen" if id(twin) in members else _sighting(twin))
         environments[version].add(twin.environment)
@@ -137,7 +139,7 @@ def _releases(problem: Problem, twins: Iterable[Result]) -> list[Release]:
 
 
 def _sighting(result: Result) -> Sighting:
-    return "clear" if result.verdict in ("pass", "fixed") else "unjudged" if result.verdict in NOT_JUDGED else "hidden"
+    return "clear" if result.verdict in PASSING else "unjudged" if result.verdict in NOT_JUDGED else "hidden"
 
 
 def _rank(problem: Problem) -> tuple[int, bool, bool, float, int, str]:

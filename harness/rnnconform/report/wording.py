@@ -1,5 +1,6 @@
 """Phrases that every report shares."""
 
+import re
 from collections import Counter
 from collections.abc import Iterable, Sequence
 from typing import get_args
@@ -38,6 +39,16 @@ def packages(versions: dict[str, str]) -> str:
     return ", ".join(f"{package} {version}".strip() for package, version in versions.items())
 
 
+def release(version: str) -> str:
+    """A version without its build: 2.13.0+cpu and 2.13.0+cu128 are one release."""
+    return version.partition("+")[0]
+
+
+def natural(name: str) -> list[str | int]:
+    """A sort key under which 3.9 comes before 3.10, and torch2.4 before torch2.13."""
+    return [int(part) if index % 2 else part for index, part in enumerate(re.split(r"([0-9]{1,30})", name))]
+
+
 def subject(result: Result) -> str:
     """What ran, such as "keras 3.16.0" or "onnx+ort (onnxruntime 1.32.0)"."""
     if not result.versions:
@@ -51,7 +62,7 @@ def gaps(environments: Sequence[Environment]) -> list[str]:
     lines = []
     for environment in environments:
         if environment.error:
-            lines.append(f"{environment.name} has no results: {one_line(environment.error)}")
+            lines.append(f"{environment.name} could not run: {one_line(environment.error)}")
         if environment.interrupted:
             lines.append(f"{environment.name} was stopped before its end")
         if missing := missing_shards(environment):
