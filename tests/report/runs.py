@@ -17,6 +17,9 @@ from rnnconform.results import (
     Verdict,
 )
 
+# What would break out of a script, a comment, an attribute, a table cell, an address, XML or a terminal.
+HOSTILE = "</script><!--<script><img src=x onerror=console.log(1)> ]]> \"&amp;' | *a* [b](c) `d` $e #f=%20+ \x1b слой"
+
 MASK = KnownBug(
     id="keras-mask-dropped",
     reason="The mask is dropped after every recurrent layer, so layer 2 of a masked stack reads the padding.",

@@ -1,5 +1,6 @@
 """`report` and `diff`: the commands that read results files."""
 
+import gc
 from pathlib import Path
 from typing import Annotated
 
@@ -19,6 +20,7 @@ def report(
     from rnnconform.report.output import check_folder, write_report
     from rnnconform.report.terminal import printable, summary
 
+    gc.disable()  # results are millions of objects with no cycles: collecting would take half of the time
     check_folder(out, compress=compress)
     run = read_merged(results)
     page = write_report(run, out, compress=compress)
@@ -38,6 +40,7 @@ def diff(
     from rnnconform.report.diff import describe_changes, diff_status, find_changes
     from rnnconform.report.merge import read_environment
 
+    gc.disable()
     before, after = read_environment(old, old_env), read_environment(new, new_env)
     changes = find_changes(before, after)
     print(describe_changes(changes, before, after, everything=everything))

@@ -48,6 +48,6 @@ def _table(header: Sequence[str], rows: Iterable[Sequence[str]]) -> str:
 
 
 def _literal(text: str) -> str:
-    """Text that Markdown shows as it is, on one line: no tag, emphasis, link, mention or end of a table cell."""
+    """Text that Markdown shows as it is, on one line: no tag, emphasis, link or end of a table cell."""
     line = printable(one_line(text, 400))
-    return re.sub(r"[&<>|\\`*_\[\]~$@#]|:(?=//)|(?<=www)\.", lambda match: f"&#{ord(match[0])};", line)
+    return re.sub(r"[&<>|\\`*_\[\]~$@]|:(?=//)|(?<=www)\.", lambda match: f"&#{ord(match[0])};", line)

@@ -4,6 +4,7 @@ from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
+from typing import Any
 
 from rnnconform.errors import InputError
 from rnnconform.report.storage import read_run
@@ -13,7 +14,7 @@ from rnnconform.results import Environment, Result, Run
 
 def read_merged(paths: Sequence[Path]) -> Run:
     """Read and merge results files. A result that several hold is kept once, and only if they agree on it."""
-    runs = {path: read_run(path) for path in paths}
+    runs = _read_all(paths)
     _rename_namesakes(list(runs.values()))
     kept: dict[tuple[str, str, str], tuple[Path, Result]] = {}
     for path, run in runs.items():
@@ -42,6 +43,18 @@ def read_environment(path: Path, name: str | None) -> Run:
         names = ", ".join(environment.name for environment in run.environments)
         raise InputError(f"{path}: has no environment named {name!r}; it has {names}")
     return replace(run, environments=chosen, results=[result for result in run.results if result.environment == name])
+
+
+def _read_all(paths: Sequence[Path]) -> dict[Path, Run]:
+    """The results of one case share its fields: a copy for each would be a third of the memory."""
+    runs = {}
+    fields: dict[str, dict[str, Any]] = {}
+    for path in paths:
+        runs[path] = read_run(path)
+        for result in runs[path].results:
+            if fields.setdefault(result.case, result.resolved) == result.resolved:
+                result.resolved = fields[result.case]
+    return runs
 
 
 def _conflict(first: Result, second: Result) -> str:

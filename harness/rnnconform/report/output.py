@@ -2,6 +2,7 @@
 
 import gzip
 import os
+import zlib
 from contextlib import ExitStack
 from pathlib import Path
 
@@ -10,7 +11,7 @@ from rnnconform.files import replacing
 from rnnconform.report.junit import render_junit
 from rnnconform.report.markdown import render_markdown
 from rnnconform.report.page import render_page
-from rnnconform.report.storage import NAMES, encode_run, read_run
+from rnnconform.report.storage import NAMES, read_run, write_run
 from rnnconform.report.wording import SIGNATURE
 from rnnconform.results import Run
 
@@ -26,8 +27,7 @@ def write_report(run: Run, folder: Path, *, compress: bool = False) -> Path:
     try:
         folder.mkdir(parents=True, exist_ok=True)
         with ExitStack() as staged:  # nothing moves into place until all is written
-            data = gzip.compress(encode_run(run), compresslevel=6, mtime=0) if compress else encode_run(run)
-            staged.enter_context(replacing(folder / results)).write_bytes(data)
+            write_run(run, staged.enter_context(replacing(folder / results)))
             for name, render in _RENDERERS.items():
                 staged.enter_context(replacing(folder / name)).write_bytes(render(run).encode())
         if _is_ours(folder / other_form):  # it would tell of an earlier run
@@ -55,5 +55,5 @@ def _is_ours(path: Path) -> bool:
     try:
         with (gzip.open if path.suffix == ".gz" else open)(path, "rb") as file:
             return SIGNATURE.encode() in file.read(200)
-    except (OSError, EOFError):
+    except (OSError, EOFError, zlib.error):
         return False

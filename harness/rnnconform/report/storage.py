@@ -3,7 +3,7 @@
 import gzip
 import zlib
 from pathlib import Path
-from typing import Any
+from typing import Any, BinaryIO
 
 import msgspec
 
@@ -27,9 +27,14 @@ def to_json(value: object) -> bytes:
         return msgspec.json.encode(_encodable(msgspec.to_builtins(value, enc_hook=_from_numpy)))
 
 
-def encode_run(run: Run) -> bytes:
-    fields = {"format": run.format, "about": SIGNATURE, "environments": run.environments, "ledger": run.ledger}
-    return to_json({**fields, "results": run.results})
+def write_run(run: Run, path: Path) -> None:
+    """Write a results file, gzipped if its name ends in .gz. Each result is a line, which suits grep."""
+    head = {"format": run.format, "about": SIGNATURE, "environments": run.environments, "ledger": run.ledger}
+    with path.open("wb") as plain, _compressed(plain) if path.suffix == ".gz" else plain as file:
+        file.write(to_json(head).removesuffix(b"}") + b',"results":[')
+        for index, result in enumerate(run.results):
+            file.write((b",\n" if index else b"\n") + to_json(result))
+        file.write(b"\n]}\n")
 
 
 def read_run(path: Path) -> Run:
@@ -54,6 +59,11 @@ def read_run(path: Path) -> Run:
     if strays := {result.environment for result in run.results} - {each.name for each in run.environments}:
         raise InputError(f"{path}: has results of the environment {min(strays)!r}, which it does not describe")
     return run
+
+
+def _compressed(file: BinaryIO) -> gzip.GzipFile:
+    """With no name or time in its header, so that the same results give the same bytes."""
+    return gzip.GzipFile(filename="", mode="wb", compresslevel=6, fileobj=file, mtime=0)
 
 
 def _from_numpy(value: Any) -> Any:
