@@ -14,6 +14,7 @@ _PLAIN: dict[str, object] = {
     "reset_after": True,
     "activation": "tanh",
     "gate_activation": "sigmoid",
+    "weight_scale": 1.0,
     "malformed": None,
     "checks": "forward",
 }
@@ -47,7 +48,7 @@ def _options(value: object, path: str = "") -> Iterator[str]:
     if isinstance(value, dict):
         for key, item in value.items():
             yield from _options(item, f"{path}.{key}" if path else key)
-    elif value is not None:
+    else:
         yield f"{path}: {_label(value)}"
 
 
@@ -58,4 +59,4 @@ def _values(value: object) -> list[Any]:
 def _label(value: object) -> str:
     if isinstance(value, dict):
         return str(value.get("name"))
-    return str(value).lower() if isinstance(value, bool) else str(value)
+    return str(value).lower() if isinstance(value, bool | None) else str(value)
