@@ -1,11 +1,11 @@
 """How each framework stores a layer's weights: one table, read by one `pack` and one `unpack`."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
-from rnnconform.network import Cell, Gates, Layer, Weights
+from rnnconform.network import Cell, Gates, Head, Layer, Network, Weights
 from rnnconform.precision import Array
 
 
@@ -70,3 +70,15 @@ def unpack(arrays: Mapping[str, Array], cell: Cell, layout: str) -> Weights:
 
 def _order(row: Layout, cell: Cell, part: str) -> Sequence[str]:
     return {"peepholes": row.peepholes, "projection": ("hidden",)}.get(part, row.gates[cell])
+
+
+def named(
+    network: Network, layers: Sequence[Sequence[Mapping[str, Array]]], head: Sequence[Array], layout: str
+) -> dict[str, Array]:
+    """Arrays that are stored like this network's weights (its gradients, say), by the names of `Network.arrays`."""
+    neutral = tuple(
+        replace(layer, weights=tuple(unpack(arrays, layer.cell, layout) for arrays in sides))
+        for layer, sides in zip(network.layers, layers, strict=True)
+    )
+    dense = Head(head[0].T if LAYOUTS[layout].transposed else head[0], head[1]) if head else None
+    return dict(Network(neutral, dense).arrays())

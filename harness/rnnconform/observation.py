@@ -25,6 +25,7 @@ class Description:
 
     wiring: Wiring
     stored: tuple[int, ...] | None  # parameters by layer, then the head's
+    conventions: Conventions = Conventions()
     stored_note: str = ""  # why there is no count, or what it leaves out
     frozen: int = 0  # parameters that training would leave alone
     # Where the framework infers them, each layer's output and the model's outputs. None is a dynamic axis.
@@ -68,6 +69,7 @@ class Observation:
     tensors: Tensors = field(default_factory=dict)
     # The outputs whose shape is not the promised one, as (seen, promised). They are left out of `tensors`.
     misshapen: dict[str, tuple[tuple[int, ...], tuple[int, ...]]] = field(default_factory=dict)
+    misdeclared: dict[str, tuple[tuple[int | None, ...], tuple[int, ...]]] = field(default_factory=dict)
     after_reset: Tensors | None = None  # a stateful model, reset and fed again
     in_training: Tensors | None = None  # with dropout on
     refusal: Failure | None = None  # of the malformed call

@@ -9,8 +9,9 @@ from typing import Literal
 
 import numpy as np
 
+from rnnconform.draws import draw
 from rnnconform.network import Network
-from rnnconform.precision import Array, Dtype
+from rnnconform.precision import Array, Dtype, rounded
 from rnnconform.stimulus import Returns, Stimulus, Tensors
 
 BatchOrder = Literal["batch_first", "time_first", "unbatched"]
@@ -54,6 +55,7 @@ class Port:
     axes: str
     slots: tuple[tuple[int, int], ...] = ()  # for a state: the layer and direction of each entry along s
     reversed: bool = False  # time runs from the end
+    dtype: str | None = None  # of an input of a graph
 
     @property
     def canonical_axes(self) -> str:
@@ -96,6 +98,11 @@ class Wiring:
 
         return [port.from_canonical(canonical(port)) for port in self.inputs]
 
+    def example(self, network: Network, usage: Usage) -> list[Array]:
+        """Inputs to trace with. They owe nothing to a case's own, so that cases can share an export."""
+        shape = (usage.steps, usage.batch, network.layers[0].features)
+        return self.feed(network, Stimulus(rounded(draw(shape, "example"), usage.dtype)))
+
 
 def gather(ports: Sequence[Port], arrays: Sequence[Array]) -> Tensors:
     """The canonical tensors in a model's own arrays, which must have the shapes that the ports promise."""
@@ -122,7 +129,9 @@ def rearranged(array: Array, have: str, want: str) -> Array:
 def sequence_ports(usage: Usage) -> tuple[Port, Port]:
     """The input sequence and the output, in the usage's batch order."""
     axes = SEQUENCE_AXES[usage.batch_order]
-    return Port("x", "x", axes), Port("output", "output", axes if usage.returns == "sequence" else axes.replace("t", ""))
+    return Port("x", "x", axes), Port(
+        "output", "output", axes if usage.returns == "sequence" else axes.replace("t", "")
+    )
 
 
 def state_ports(network: Network, groups: Mapping[str, Sequence[tuple[int, int]]], axes: str, end: str) -> list[Port]:

@@ -1,4 +1,7 @@
-"""The application that the commands register with."""
+"""The application that the commands register with, and the arguments that several share."""
+
+from pathlib import Path
+from typing import Annotated
 
 import typer
 
@@ -9,3 +12,21 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
     rich_markup_mode=None,
 )
+
+Paths = Annotated[
+    list[Path] | None,
+    typer.Argument(metavar="[PATH]...", help="Case files, or folders of *.rnn.yaml. By default, the built-in suite."),
+]
+Targets = Annotated[
+    list[str] | None, typer.Option("-t", "--target", help="A target, or a pattern such as '*+ort'. May be repeated.")
+]
+Keywords = Annotated[
+    str, typer.Option("-k", metavar="EXPR", help="A case's whole name, or words joined by and, or and not.")
+]
+
+
+def say(text: str) -> None:
+    """Print text that may hold a user's own."""
+    from rnnconform.report.terminal import printable
+
+    typer.echo(printable(text))

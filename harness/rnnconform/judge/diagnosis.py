@@ -23,5 +23,7 @@ def diagnose(setup: Setup, observed: Tensors, expectation: Expectation) -> Diagn
             comparisons = compare_all(observed, expect(variant.apply(setup)))
             if all(comparison.agrees and comparison.judged for comparison in comparisons):
                 residual = max(float(comparison.errors.max(initial=0)) for comparison in comparisons)
-                found.append(Explanation(faults=[fault.name], text=variant.text, remedy=fault.remedy, residual=residual))
+                found.append(
+                    Explanation(faults=[fault.name], text=variant.text, remedy=fault.remedy, residual=residual)
+                )
     return Diagnosis(found)

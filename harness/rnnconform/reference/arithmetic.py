@@ -5,6 +5,7 @@ the noise of this network on this input. docs/tolerance.md gives the reason for 
 """
 
 import math
+from typing import Any
 
 import numpy as np
 
@@ -39,7 +40,7 @@ class Matrix:
     @property
     def sizes(self) -> Array:
         if self._sizes is None:
-            self._sizes = np.abs(self.values)
+            self._sizes = _size(self.values)
         return self._sizes
 
 
@@ -56,18 +57,21 @@ class Noisy(Exact):
 
     def product(self, x: Array, matrix: Matrix) -> Array:
         result = super().product(x, matrix)
-        terms = np.abs(x[0]) @ matrix.sizes + np.abs(matrix.bias)
-        size = np.abs(result[0])
+        size, bias = _size(result[0]), _size(matrix.bias)
+        terms = _size(x[0]) @ matrix.sizes + bias
         amplitude = self.inner_eps * (terms + math.sqrt(x.shape[-1]) / 8 * size)
         if self.eps > self.inner_eps:
-            amplitude += self.eps * (size + np.abs(matrix.bias))
+            amplitude += self.eps * (size + bias)
         # Where a real kernel may overflow, nothing that follows can be judged.
-        return self._shake(result, np.where(terms > self._format.largest / 2, np.nan, amplitude))
+        return self._shake(result, np.where(terms.real > self._format.largest / 2, np.nan, amplitude))
 
     def activate(self, function: Activation, x: Array) -> Array:
         result = function(x)
         # Fast approximations of tanh and sigmoid have an absolute error, however small the value.
-        amplitude = np.maximum(self.eps * np.abs(result[0]), self.inner_eps)
+        amplitude = np.maximum(self.eps * np.abs(result[0].real), self.inner_eps)
+        if np.iscomplexobj(x):
+            # A slope is computed from the rounded value, as in 1 - tanh², so its error is absolute too.
+            amplitude = amplitude + 1j * self.eps * (np.abs(x[0].imag) + np.abs(result[0].imag))
         if function.name == "thresholded_relu":
             # Near its jump, rounding may put a right kernel on either side though no noisy copy crossed.
             near = np.abs(x[0].real - function.alpha) <= 8 * np.abs(x - x[0]).max(axis=0)
@@ -75,11 +79,16 @@ class Noisy(Exact):
         return self._shake(result, amplitude)
 
     def round(self, x: Array) -> Array:
-        size = np.abs(x[0])
-        return self._shake(x, np.where(size > self._format.largest / 2, np.nan, self.eps * size))
+        size = _size(x[0])
+        return self._shake(x, np.where(size.real > self._format.largest / 2, np.nan, self.eps * size))
 
     def _shake(self, x: Array, amplitude: Array) -> Array:
         shaken = np.empty((self.copies, *x.shape[1:]), x.dtype)
         shaken[:] = x
         shaken[1:] += self._random.uniform(-1, 1, shaken[1:].shape) * (amplitude + self.underflow)
         return shaken
+
+
+def _size(x: Any) -> Array:
+    """An imaginary part is a derivative, and has a size of its own."""
+    return np.abs(x.real) + 1j * np.abs(x.imag) if np.iscomplexobj(x) else np.abs(x)

@@ -3,6 +3,8 @@
 Arrays are (copies, directions, batch, width). The gates lie side by side in the order of `network.GATES`.
 """
 
+from collections.abc import Callable
+
 import numpy as np
 
 from rnnconform.activations import Activation, clipped
@@ -16,7 +18,7 @@ class Equations:
 
     def __init__(self, layer: Layer, arithmetic: Exact) -> None:
         self.layer, self.arithmetic = layer, arithmetic
-        self.step = {"lstm": self._lstm, "gru": self._gru, "rnn": self._rnn}[layer.cell]
+        self.step: Callable[..., tuple[Array, ...]] = getattr(self, f"_{layer.cell}")
         gates = GATES[layer.cell]
         self.W = self._matrix("input", gates)
         if layer.cell == "gru" and not layer.reset_after:

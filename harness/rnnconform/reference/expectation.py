@@ -1,10 +1,9 @@
 """What a right implementation returns, and how far from it rounding can take one."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
-from rnnconform.precision import Array
 from rnnconform.reference.arithmetic import Noisy
 from rnnconform.reference.forward import LayerRun, collect, run_layers
 from rnnconform.stimulus import Setup, Tensors
@@ -38,40 +37,37 @@ def expect(setup: Setup) -> Expectation:
     # By layer: for how many steps the noise of this layer, and of those below it, stays under the cut-off.
     calm = np.minimum.accumulate([_calm_steps(layer, CUT_OFF[setup.dtype]) for layer in runs])
 
-    values, tolerances, blunt = {}, {}, []
-    for name, copies in collect(setup, runs, arithmetic).items():
-        exact = values[name] = copies[0].copy()
-        spread = np.maximum(np.abs(copies - exact).max(axis=0), arithmetic.eps * np.abs(exact))
-        floor = arithmetic.inner_eps
-        if name == "output":
-            steps = calm[-1]
-            by_step = causal and setup.returns == "sequence"
-        else:
-            kind, index = name.split(".")
-            steps, by_step = calm[int(index)], False
-            # A final state has few elements, and so few samples of its noise: take those of the earlier steps too.
-            floor = max(floor, _spread(runs[int(index)].history[kind]).max())
-        if by_step:
-            noise = np.maximum.accumulate(spread.max(axis=(1, 2), initial=floor))[:, None, None]
+    tensors = collect(setup, runs, arithmetic)
+    # A final value has few elements, and so few samples of noise and signal: those of the earlier steps count too.
+    histories = {f"{kind}.{index}": states for index, run in enumerate(runs) for kind, states in run.history.items()}
+    if setup.returns == "last":
+        histories["output"] = collect(replace(setup, returns="sequence", after=()), runs, arithmetic)["output"]
+    has_steps = setup.stimulus.steps > 0 and (setup.stimulus.mask is None or setup.stimulus.mask.any())
+
+    tolerances, blunt = {}, []
+    for name, copies in tensors.items():
+        steps = calm[-1 if name == "output" else int(name.split(".")[1])]
+        samples = [copies, histories[name]] if name in histories else [copies]
+        spreads = [np.maximum(np.abs(one - one[0]).max(axis=0), arithmetic.eps * np.abs(one[0])) for one in samples]
+        if causal and name not in histories:
+            noise = np.maximum.accumulate(spreads[0].max(axis=(1, 2), initial=arithmetic.inner_eps))[:, None, None]
             noise[steps:] = np.inf
+        elif steps == setup.stimulus.steps:
+            noise = np.max([spread.max(initial=arithmetic.inner_eps) for spread in spreads])
         else:
-            noise = np.array(spread.max(initial=floor) if steps == setup.stimulus.steps else np.inf)
+            noise = np.array(np.inf)
         tolerance = tolerances[name] = np.where(np.isnan(noise), np.inf, MULTIPLE * noise)
-        signal = np.abs(exact).max(initial=0)
-        if 0 < signal * BLUNT[setup.dtype] < tolerance.max(initial=0, where=np.isfinite(tolerance)):
+        signal = max(np.abs(one[0]).max(initial=0) for one in samples)
+        if has_steps and signal * BLUNT[setup.dtype] < tolerance.max(initial=0, where=np.isfinite(tolerance)):
             blunt.append(name)
-    return Expectation(values, tolerances, tuple(blunt))
-
-
-def _spread(history: Array) -> Array:
-    """The noise of a state at each step."""
-    return np.abs(history - history[0]).max(axis=(0, 2, 3, 4))
+    return Expectation({name: copies[0].copy() for name, copies in tensors.items()}, tolerances, tuple(blunt))
 
 
 def _calm_steps(layer: LayerRun, cut_off: float) -> int:
     calm = np.logical_and.reduce(
         [
-            _spread(history) <= cut_off * np.abs(history[0]).max(axis=(1, 2, 3), initial=1)
+            np.abs(history - history[0]).max(axis=(0, 2, 3, 4))
+            <= cut_off * np.abs(history[0]).max(axis=(1, 2, 3), initial=1)
             for history in layer.history.values()
         ]
     )

@@ -55,7 +55,9 @@ def run_layer(layer: Layer, index: int, x: Array, stimulus: Stimulus, arithmetic
     states, outputs = [state], []
     for t in range(steps):
         stepped = equations.step(XW[:, :, t], *state)
-        state = stepped if mask is None else tuple(np.where(mask[t], *pair) for pair in zip(stepped, state, strict=True))
+        state = (
+            stepped if mask is None else tuple(np.where(mask[t], *pair) for pair in zip(stepped, state, strict=True))
+        )
         outputs.append(state[0])
         if stimulus.resets is not None:
             state = tuple(np.where(stimulus.resets[t + 1, :, None], 0, part) for part in state)

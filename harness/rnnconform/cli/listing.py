@@ -1,0 +1,48 @@
+"""`list`, `targets` and `schema`: the commands that only look."""
+
+import json
+from typing import Annotated
+
+import typer
+
+from rnnconform.cli._app import Keywords, Paths, app, say
+
+
+@app.command("list")
+def list_cases(paths: Paths = None, keywords: Keywords = "") -> None:
+    """Print the name of every case, with its matrix expanded."""
+    from rnnconform.runner.plan import Plan, Settings
+    from rnnconform.suite.loading import load
+    from rnnconform.suite.selection import selector
+
+    cases = load(paths or ())
+    plan = Plan(Settings())
+    selected = selector(keywords, {written.case.name for written in cases})
+    names = (w.case.name for w in cases if any(selected(w.case, name) for name in plan.targets_of(w) or [""]))
+    say("\n".join(name.replace("\n", "\\n") for name in names))
+
+
+@app.command()
+def targets(
+    features: Annotated[bool, typer.Option("--features", help="A Markdown table of what each has.")] = False,
+) -> None:
+    """Print the targets, and their versions or why they are unavailable."""
+    from rnnconform.targets import DEFAULT, all_targets
+    from rnnconform.targets.features import feature_table
+    from rnnconform.targets.versions import versions_of
+
+    if features:
+        return say(feature_table())
+    for name, target in all_targets().items():
+        versions = ", ".join(" ".join(pair) for pair in versions_of(target.packages).items())
+        state = f"unavailable: {target.missing}" if target.missing else versions
+        say(f"{name:<21}{'default' if name in DEFAULT else 'on request':<12}{state}")
+    return None
+
+
+@app.command()
+def schema() -> None:
+    """Print the JSON Schema of case files, for an editor."""
+    from rnnconform.suite.loading import json_schema
+
+    print(json.dumps(json_schema(), indent=2))

@@ -1,0 +1,144 @@
+"""`run` and `export`: the commands that start workers."""
+
+import re
+import signal
+import sys
+from collections.abc import Iterable, Iterator
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, TypeVar
+
+import typer
+
+from rnnconform.cli._app import Keywords, Paths, Targets, app, say
+from rnnconform.errors import InputError
+
+if TYPE_CHECKING:
+    from rnnconform.runner.plan import Check, Plan
+
+T = TypeVar("T")
+Workers = Annotated[
+    int | None,
+    typer.Option("-j", "--jobs", min=1, help="Worker processes. By default, what the cores and memory hold."),
+]
+NoCache = Annotated[bool, typer.Option("--no-cache", help="Neither read nor write cached exports.")]
+Timeout = Annotated[
+    float | None,
+    typer.Option(min=0.001, max=1e6, help="Seconds before a worker counts as hung. By default 60 and up, by size."),
+]
+
+
+@app.command()
+def run(
+    paths: Paths = None,
+    targets: Targets = None,
+    keywords: Keywords = "",
+    workers: Workers = None,
+    out: Annotated[Path, typer.Option(help="The folder for results.json and the reports.")] = Path("reports/latest"),
+    known: Annotated[list[Path] | None, typer.Option(help="A ledger of bugs to excuse.")] = None,
+    strict: Annotated[bool, typer.Option("--strict", help="Fail when a known bug no longer shows.")] = False,
+    no_cache: NoCache = False,
+    shard: Annotated[str | None, typer.Option(metavar="I/N", help="Run the I-th of N even parts.")] = None,
+    exports: Annotated[Path | None, typer.Option(help="Judge the graphs that `export` wrote to this folder.")] = None,
+    device: Annotated[str, typer.Option(metavar="cpu|cuda", help="Where the targets run.")] = "cpu",
+    timeout: Timeout = None,
+) -> None:
+    """Run cases on the targets, judge them against the reference, and write the report."""
+    from rnnconform.report.output import check_folder, write_report
+    from rnnconform.report.terminal import summary
+    from rnnconform.results import exit_status
+    from rnnconform.runner import plan
+    from rnnconform.runner.session import Session
+
+    if device not in ("cpu", "cuda"):
+        raise InputError(f"--device {device}: choose cpu or cuda")
+    part = _shard(shard) if shard is not None else None
+    settings = plan.Settings(
+        targets=targets or (),
+        known=known or (),
+        exports=exports,
+        device=device,
+        cache=not no_cache,
+        workers=workers,
+        timeout=timeout,
+    )
+    results, stopped_by = [], _stop_on_signals()
+    with Session(settings) as session:
+        checks = _select(session.plan, paths, keywords)
+        checks = plan.shard(checks, *part) if part else checks
+        check_folder(out)
+        try:
+            for result in _with_progress(session.run(checks), len(checks)):
+                results.append(result)
+        except KeyboardInterrupt:
+            say("Stopped: keeping the results that are finished.")
+    record = session.record(results, checks)
+    if part:
+        record.environments[0].shards, record.environments[0].shard_count = [part[0]], part[1]
+    page = write_report(record, out)
+    say(f"{summary(record)}\nreport: {page}")
+    raise typer.Exit(128 + stopped_by[0] if stopped_by else exit_status((r.verdict for r in results), strict=strict))
+
+
+@app.command()
+def export(
+    out: Annotated[Path, typer.Option(help="The folder for the ONNX files and manifest.json.")],
+    paths: Paths = None,
+    targets: Targets = None,
+    keywords: Keywords = "",
+    workers: Workers = None,
+    no_cache: NoCache = False,
+    timeout: Timeout = None,
+) -> None:
+    """Write the cases' ONNX files, for `run --exports` where only a runtime is installed."""
+    from rnnconform.runner.exporting import exportable, write_exports
+    from rnnconform.runner.plan import Settings
+    from rnnconform.runner.session import Session
+
+    _stop_on_signals()
+    with Session(Settings(targets=targets or (), cache=not no_cache, workers=workers, timeout=timeout)) as session:
+        jobs = exportable(session.plan, _select(session.plan, paths, keywords))
+        made = list(_with_progress(write_exports(session, jobs, out), len(jobs)))
+    failed = f"; {made.count(False)} exports failed, which `run --exports` will report" * (not all(made))
+    say(f"{made.count(True)} models exported to {out}{failed}")
+    raise typer.Exit(0 if any(made) else 1)
+
+
+def _select(plan: "Plan", paths: list[Path] | None, keywords: str) -> "list[Check]":
+    from rnnconform.suite.loading import load
+
+    checks = plan.checks(load(paths or ()), keywords)
+    if not checks:
+        cause = f"-k {keywords!r} matches no case on these targets" if keywords else "no case runs on these targets"
+        say(f"Nothing to do: {cause}; `rnnconform list` shows the cases.")
+        raise typer.Exit(3)
+    return checks
+
+
+def _shard(text: str) -> tuple[int, int]:
+    found = re.fullmatch(r"(\d{1,6})/(\d{1,6})", text)
+    if not found or not 1 <= int(found[1]) <= int(found[2]):
+        raise InputError(f"--shard {text}: write I/N, with I from 1 to N, such as 1/4")
+    return int(found[1]), int(found[2])
+
+
+def _stop_on_signals() -> list[int]:
+    """The first Ctrl-C or SIGTERM raises KeyboardInterrupt; later ones must not break the cleaning up."""
+    received: list[int] = []
+
+    def stop(number: int, frame: object) -> None:
+        received.append(number)
+        if len(received) == 1:
+            raise KeyboardInterrupt
+
+    for number in (signal.SIGINT, signal.SIGTERM):
+        signal.signal(number, stop)
+    return received
+
+
+def _with_progress(items: Iterator[T], total: int) -> Iterable[T]:
+    if not sys.stderr.isatty():
+        return items
+    from rich.console import Console
+    from rich.progress import track
+
+    return track(items, "running", total, console=Console(stderr=True), transient=True, refresh_per_second=4)

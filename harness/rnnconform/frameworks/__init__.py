@@ -1,0 +1,1 @@
+"""The adapters: the only code, with `runtimes`, that imports a framework."""

@@ -1,0 +1,1 @@
+"""ONNX graphs: building one from a network, and reading what one holds."""

@@ -1,0 +1,62 @@
+"""Does a ledger explain what was found? A known bug must be wrong in exactly the known way."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from functools import reduce
+from itertools import combinations, product
+
+from rnnconform.faults import FAULTS, Variant
+from rnnconform.judge.trial import Trial
+from rnnconform.results import Explanation, Finding
+from rnnconform.suite.ledger import Entry
+
+MOST_BUGS_AT_ONCE = 3
+
+
+@dataclass(frozen=True)
+class Match:
+    entries: tuple[Entry, ...]
+    explanation: Explanation
+    sure: bool  # False where the faulted network amplifies noise, so that only part of it could be compared
+
+
+def entry_for_error(finding: Finding, entries: Sequence[Entry]) -> Entry | None:
+    """A finding without a stage is about a case's own claims, or about values, and no pattern excuses it."""
+    fitting = (e for e in entries if e.error and finding.stage and e.error.matches(finding.stage, finding.message))
+    return next(fitting, None)
+
+
+def match_faults(trial: Trial, entries: Sequence[Entry]) -> Match | None:
+    """The fewest entries with whose faults the reference leaves nothing to find."""
+    faulty = [entry for entry in entries if entry.fault]
+    for size in range(1, MOST_BUGS_AT_ONCE + 1):
+        for chosen in combinations(faulty, size):
+            for variants in product(*(list(_variants(entry, trial)) for entry in chosen)):
+                faulted = trial.with_setup(reduce(lambda setup, variant: variant.apply(setup), variants, trial.setup))
+                if not faulted.findings:
+                    explanation = Explanation(
+                        faults=[variant.fault.name for variant in variants],
+                        text=", and ".join(variant.text for variant in variants),
+                        remedy="; ".join(variant.fault.remedy for variant in variants),
+                        residual=max(float(one.errors.max(initial=0)) for one in faulted.comparisons),
+                    )
+                    return Match(chosen, explanation, sure=not faulted.expectation.amplified)
+    return None
+
+
+def would_show(entry: Entry, trial: Trial | None) -> bool:
+    """Had the target this bug, would the case have failed? If not, its pass says nothing of a fix."""
+    if entry.error:
+        return True
+    return trial is not None and any(trial.with_setup(v.apply(trial.setup)).findings for v in _variants(entry, trial))
+
+
+def quotation(entry: Entry) -> str:
+    has = ", ".join(f"{package} {allowed}" for package, allowed in entry.versions.items()) or "every release"
+    free = ", ".join(f"{package} {releases}" for package, releases in entry.free.items())
+    return f"known bug {entry.id} ({has}; {f'not in {free}' if free else 'no release is known to be free of it'})"
+
+
+def _variants(entry: Entry, trial: Trial) -> Iterator[Variant]:
+    variants = FAULTS[entry.fault or ""].variants(trial.setup)
+    return (variant for variant in variants if entry.where in (None, variant.where))

@@ -1,0 +1,79 @@
+"""Parameter counts: what is stored, what should be, and what has an effect."""
+
+from collections.abc import Iterator, Mapping
+from typing import Any
+
+from rnnconform.layouts import keeps_two_biases
+from rnnconform.network import GATES, Layer, Network
+from rnnconform.observation import Description
+from rnnconform.results import Count, Finding
+from rnnconform.suite.parts import Expect
+
+
+def stored_count(layer: Layer, layout: str) -> int:
+    return _count(layer, len(GATES[layer.cell]), second_biases=len(GATES[layer.cell]) * keeps_two_biases(layer, layout))
+
+
+def effective_count(layer: Layer) -> int:
+    """Two biases that are only ever summed count as one, and a coupled forget gate has no use for its weights."""
+    second_biases = int(layer.cell == "gru" and layer.reset_after)
+    return _count(layer, len(GATES[layer.cell]) - layer.coupled_gates, second_biases)
+
+
+def counts(network: Network, layout: str, description: Description) -> list[Count]:
+    """For each layer, then the head."""
+    pairs = [(stored_count(layer, layout), effective_count(layer)) for layer in network.layers]
+    if network.head:
+        pairs.append((size := network.head.kernel.size + network.head.bias.size, size))
+    stored = description.stored or [None] * len(pairs)
+    return [Count(stored=s, expected=e, effective=f) for s, (e, f) in zip(stored, pairs, strict=True)]
+
+
+def total(parts: list[Count]) -> Count:
+    return Count(
+        stored=None if parts[0].stored is None else sum(part.stored or 0 for part in parts),
+        expected=sum(part.expected for part in parts),
+        effective=sum(part.effective for part in parts),
+    )
+
+
+def gap_note(network: Network, layout: str, whole: Count) -> str:
+    if not (gap := whole.expected - whole.effective):
+        return ""
+    reasons = {}
+    for layer in network.layers:
+        if layer.bias and keeps_two_biases(layer, layout):
+            partly = layer.cell == "gru" and layer.reset_after
+            reasons[
+                f"a second bias{' for the reset and update gates' * partly} that is only ever added to the first"
+            ] = 1
+        if layer.coupled_gates:
+            reasons["weights for the forget gate, which coupling leaves unused"] = 1
+    return f"The {layout} layout stores {gap:,} more than are effective: {', and '.join(reasons)}."
+
+
+def parameter_findings(
+    names: list[str], parts: list[Count], layout: str, expect: Expect, description: Description
+) -> Iterator[Finding]:
+    def finding(message: str) -> Finding:
+        return Finding(kind="params", message=message, stage="build" if description.fused is None else "export")
+
+    for name, part in zip(names, parts, strict=True):
+        if part.stored not in (None, part.expected):
+            yield finding(f"{name} stores {part.stored:,} parameters; the {layout} layout has {part.expected:,}")
+    claims: list[Mapping[Any, int]] = [expect.params, *(layer.params for layer in expect.layers)]
+    for name, part, claim in zip(["the network", *names], [total(parts), *parts], claims, strict=False):
+        # A graph with no honest count still cannot make a false claim about its layout true.
+        seen = part.expected if part.stored is None else part.stored
+        if claim.get(layout, seen) != seen:
+            has = f"has {seen:,} parameters in the {layout} layout"
+            yield Finding(kind="params", message=f"{name} {has}; the case expects {claim[layout]:,}")
+    if description.frozen:
+        yield finding(f"{description.frozen:,} parameters are frozen; none should be")
+
+
+def _count(layer: Layer, gates: int, second_biases: int) -> int:
+    first, units = layer.weights[0], layer.units
+    vectors = (gates + second_biases if layer.bias else 0) + (gates - 1 if first.peepholes else 0)
+    projection = layer.width * units if first.projection else 0
+    return layer.directions * (gates * units * (layer.features + layer.width) + vectors * units + projection)

@@ -1,0 +1,72 @@
+"""Shapes, in the case's batch order: what came back, what the model declares, and what the case expects."""
+
+from collections.abc import Iterator, Sequence
+
+from rnnconform.observation import Observation
+from rnnconform.results import Finding
+from rnnconform.stimulus import Setup, Tensors
+from rnnconform.suite.case import Case
+from rnnconform.wiring import SEQUENCE_AXES
+
+Shape = tuple[int, ...]
+
+
+def in_case_order(case: Case, name: str, shape: Sequence[int]) -> Shape:
+    """From the shape of a canonical tensor."""
+    have = "sbw" if name != "output" else "tbw"[-len(shape) :]
+    want = "s" + SEQUENCE_AXES[case.batch_order]
+    return tuple(shape[have.index(axis)] for axis in want if axis in have)
+
+
+def seen_shapes(case: Case, tensors: Tensors) -> dict[str, Shape]:
+    """With `h` and `c` stacked, where their widths agree."""
+    shapes = {name: in_case_order(case, name, array.shape) for name, array in tensors.items()}
+    for state in "hc":
+        parts = [shape for name, shape in shapes.items() if name.startswith(f"{state}.")]
+        if len({part[1:] for part in parts}) == 1 and len(parts) == case.layers:
+            shapes[state] = (sum(part[0] for part in parts), *parts[0][1:])
+    return shapes
+
+
+def layer_shapes(case: Case, setup: Setup, observation: Observation) -> list[tuple[Shape | None, Shape]]:
+    """For each layer, then the head: the shape of its output as seen, and as it should be."""
+    layers, tensors = setup.network.layers, observation.tensors
+    widths = [layer.output_width for layer in layers] + ([case.head.units] if case.head else [])
+    declared = observation.description.layer_shapes
+    pairs = []
+    for index, width in enumerate(widths):
+        steps = () if case.returns == "last" and index >= len(layers) - 1 else (case.steps,)
+        right = (*steps, case.batch, width)
+        seen: Shape | None = None
+        if declared:
+            # These are batch-first, and a fixed length is that of one call.
+            batch, *time, last = declared[index]
+            seen = (*(case.steps if case.cuts else size or case.steps for size in time), batch or case.batch, last or 0)
+        elif index == len(widths) - 1 and "output" in tensors:
+            seen = tensors["output"].shape
+        elif f"h.{index}" in tensors:
+            # Where a layer's output stays inside the model, its state shows how wide it is.
+            directions, batch, last = tensors[f"h.{index}"].shape
+            seen = (*steps, batch, last * (directions if case.merge == "concat" else 1))
+        pairs.append((seen and in_case_order(case, "output", seen), in_case_order(case, "output", right)))
+    return pairs
+
+
+def shape_findings(
+    case: Case, observation: Observation, names: list[str], by_layer: list[tuple[Shape | None, Shape]]
+) -> Iterator[Finding]:
+    for name, (seen, right) in observation.misshapen.items():
+        yield Finding(kind="shape", message=f"{name} has shape {seen}; it should be {right}", stage="run", tensor=name)
+    for name, (declared, right) in observation.misdeclared.items():
+        message = f"the graph declares {name} as {declared}; for this input it is {right}".replace("None", "any")
+        yield Finding(kind="shape", message=message, stage="export", tensor=name)
+    shapes = seen_shapes(case, observation.tensors)
+    for name, claim in case.expect.shapes.items():
+        if (shape := shapes.get("output" if name == "last" else name, claim)) != claim:
+            yield Finding(kind="shape", message=f"{name} has shape {shape}; the case expects {claim}", tensor=name)
+    claims = {name: layer.shape for name, layer in zip(names, case.expect.layers, strict=False)}
+    for name, (given, right) in zip(names, by_layer, strict=True):
+        if given not in (None, right):
+            yield Finding(kind="shape", message=f"{name} gives shape {given}; it should be {right}", stage="build")
+        elif claims.get(name) not in (None, right):
+            yield Finding(kind="shape", message=f"{name} gives shape {right}; the case expects {claims[name]}")

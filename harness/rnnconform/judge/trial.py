@@ -1,0 +1,88 @@
+"""One run of a target, and the judgement of its values."""
+
+from dataclasses import dataclass, replace
+from functools import cached_property
+
+import numpy as np
+
+from rnnconform.judge.gradients import GradientReport, judge_gradients, judge_training
+from rnnconform.judge.identities import identity_findings
+from rnnconform.judge.numbers import Comparison, compare_all, numeric_findings
+from rnnconform.observation import Conventions, Observation
+from rnnconform.precision import rounded
+from rnnconform.reference.expectation import Expectation, expect
+from rnnconform.reference.forward import run
+from rnnconform.results import Finding
+from rnnconform.stimulus import Setup
+from rnnconform.suite.parts import Tolerance
+
+
+@dataclass(frozen=True, eq=False)
+class Trial:
+    setup: Setup  # with the target's conventions
+    expectation: Expectation
+    observation: Observation
+    tolerance: Tolerance | None = None  # the case's own
+    label: str = ""  # for a further run of the same case: "in the tamed twin"
+
+    def with_setup(self, setup: Setup) -> "Trial":
+        """The same observation, judged against another reference."""
+        return replace(self, setup=setup, expectation=expectation_of(setup, self.tolerance))
+
+    @cached_property
+    def comparisons(self) -> list[Comparison]:
+        return compare_all(self.observation.tensors, self.expectation)
+
+    @cached_property
+    def findings(self) -> list[Finding]:
+        findings = [
+            *numeric_findings(self.comparisons),
+            *identity_findings(self.setup, self.expectation, self.observation),
+        ]
+        # The gradients of a wrong forward pass would only say it again.
+        findings = findings or self._gradients.findings
+        return [replace(one, message=f"{self.label}, {one.message}") if self.label else one for one in findings]
+
+    @property
+    def doubt(self) -> str:
+        """Why agreement would not earn a pass."""
+        if self.expectation.amplified:
+            return "the network amplifies rounding noise, or overflows, so that its later steps cannot be judged"
+        if self.expectation.blunt:
+            return f"the tolerance of {', '.join(self.expectation.blunt)} is too near the signal to show a fault"
+        return "the rounding noise of the gradients is too near their size to show a fault" * self._gradients.blunt
+
+    @cached_property
+    def _gradients(self) -> GradientReport:
+        report, observation = GradientReport(), self.observation
+        if self.expectation.amplified or observation.misshapen:
+            return report
+        if observation.gradients:
+            judge_gradients(self.setup, observation.gradients, report)
+        if observation.training and not report.findings:
+            judge_training(self.setup, observation.training, report)
+        return report
+
+
+def expectation_of(setup: Setup, tolerance: Tolerance | None) -> Expectation:
+    if tolerance is None:
+        return expect(setup)
+    values = run(setup)
+    bounds = {name: tolerance.atol + tolerance.rtol * np.abs(array) for name, array in values.items()}
+    return Expectation(values, {name: np.where(np.isnan(bound), np.inf, bound) for name, bound in bounds.items()})
+
+
+def following(conventions: Conventions, setup: Setup) -> Setup:
+    """The setup as a target with these conventions is documented to run it."""
+    network = setup.network
+    fills = conventions.fills or [0.0] * len(network.layers)
+    layers = tuple(
+        replace(layer, fill=fill, clips_cell=conventions.clips_cell)
+        for layer, fill in zip(network.layers, fills, strict=True)
+    )
+    setup = replace(setup, network=replace(network, layers=layers))
+    if dtype := conventions.computes_in:
+        state = {name: rounded(values, dtype) for name, values in setup.stimulus.state.items()}
+        setup = replace(setup, network=setup.network.map(lambda array: rounded(array, dtype)), dtype=dtype)
+        setup = setup.with_stimulus(x=rounded(setup.stimulus.x, dtype), state=state)
+    return setup

@@ -1,0 +1,170 @@
+"""From what a target did to a result."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
+
+from rnnconform import training
+from rnnconform.judge import known, parameters, shapes
+from rnnconform.judge.diagnosis import diagnose
+from rnnconform.judge.numbers import brief, curve
+from rnnconform.judge.trial import Trial
+from rnnconform.observation import Failure, Observation
+from rnnconform.results import Explanation, Finding, LayerSummary, Result, Tensor
+from rnnconform.suite.case import Case
+from rnnconform.suite.ledger import Entry
+
+
+@dataclass(frozen=True)
+class Docket:
+    """A case and a target, with all that the judge is told beforehand."""
+
+    case: Case
+    blank: Result  # with the fields that are known before the run
+    layout: str
+    excusing: tuple[Entry, ...] = ()  # the entries that apply, from the case's own ledgers
+    quoted: tuple[Entry, ...] = ()  # those from the built-in ledger, which excuse nothing here
+    diagnose: bool = True
+
+
+def judge_failure(docket: Docket, failure: Failure) -> Result:
+    wanted = docket.case.expect.error
+    if wanted and not docket.case.malformed and not failure.crashed and wanted.matches(failure.stage, failure.message):
+        return replace(docket.blank, verdict="pass", notes=[f"It raised as expected: {failure.message}"])
+    message = f"{failure.stage} failed: {failure.message}"
+    if wanted:
+        message += "\nThat is not the error that the case expects."
+    finding = Finding(kind="export" if failure.stage == "export" else "crash", message=message, stage=failure.stage)
+    result = replace(docket.blank, verdict="error", findings=[finding], known=[])
+    return replace(result, verdict="known") if _excuse_errors(docket, result, [finding]) else result
+
+
+def judge(docket: Docket, first: Trial, further: Sequence[Trial] = ()) -> Result:
+    """`further` holds the runs that stand in for a first one that amplifies noise."""
+    result, structural = _describe(docket, first)
+    result.findings += structural
+    excused, doubt = _excuse_errors(docket, result, structural), ""
+    for trial in (trial for trial in (first, *further) if trial.findings):
+        result.findings += trial.findings
+        match = known.match_faults(trial, docket.excusing)
+        excused &= match is not None
+        if match and not match.sure:
+            doubt = "it diverges as a known bug would, but noise is amplified too much to be sure that it is that one"
+        if (match := match or known.match_faults(trial, docket.excusing + docket.quoted)) and match.sure:
+            _attribute(trial.findings, [match.explanation])
+            for entry in match.entries:
+                _cite(docket, result, trial.findings[0], entry)
+        elif docket.diagnose and any(finding.kind == "numeric" for finding in trial.findings):
+            diagnosis = diagnose(trial.setup, trial.observation.tensors, trial.expectation)
+            _attribute(trial.findings, diagnosis.explanations)
+            result.notes += ["The search for a cause stopped early: the case is large."] * diagnosis.stopped_early
+    if result.findings:
+        verdict = "diverges" if not excused else "inconclusive" if doubt else "known"
+        return replace(result, verdict=verdict, reason=doubt * excused)  # type: ignore[arg-type]
+    if doubt := next((trial.doubt for trial in further or [first] if trial.doubt), ""):
+        return replace(result, verdict="inconclusive", reason=doubt)
+    if further:
+        result.notes.append(
+            "The network amplifies rounding noise, so its later steps were judged one at a time from the reference's "
+            "state, beside a short window run whole and a tamed twin at full length."
+        )
+    fixed = [entry.id for entry in docket.excusing if known.would_show(entry, first)]
+    return replace(result, verdict="fixed" if fixed else "pass", known=fixed)
+
+
+def _describe(docket: Docket, trial: Trial) -> tuple[Result, list[Finding]]:
+    """What was seen, and the findings about all but values."""
+    case, observation, network = docket.case, trial.observation, trial.setup.network
+    description = observation.description
+    names = [f"layer {index + 1}" for index in range(case.layers)] + ["head"] * bool(case.head)
+    counts = parameters.counts(network, docket.layout, description)
+    whole = parameters.total(counts)
+    by_layer = shapes.layer_shapes(case, trial.setup, observation)
+    output = next((one for one in trial.comparisons if one.name == "output"), None)
+    result = replace(
+        docket.blank,
+        findings=[],
+        known=[],
+        tensors=list(_tensors(case, trial)),
+        curve=curve(output) if output and case.returns == "sequence" and case.steps else None,
+        params=whole,
+        params_note=f"{description.stored_note} {parameters.gap_note(network, docket.layout, whole)}".strip(),
+        layers=[
+            LayerSummary(name=name, shape=(seen and list(seen)) or None, expected_shape=list(right), params=count)
+            for name, (seen, right), count in zip(names, by_layer, counts, strict=True)
+        ],
+        fused=description.fused,
+        conventions=list(_conventions(case, observation)),
+        notes=list(_notes(case, observation)),
+    )
+    return result, [
+        *shapes.shape_findings(case, observation, names, by_layer),
+        *parameters.parameter_findings(names, counts, docket.layout, case.expect, description),
+        *_claims(case, observation),
+    ]
+
+
+def _tensors(case: Case, trial: Trial) -> Iterator[Tensor]:
+    for comparison in trial.comparisons:
+        shape = list(shapes.in_case_order(case, comparison.name, comparison.errors.shape))
+        error, tolerance = map(brief, comparison.worst())
+        agrees = None if comparison.agrees and not comparison.judged else comparison.agrees
+        yield Tensor(
+            name=comparison.name, shape=shape, expected_shape=shape, agrees=agrees, error=error, tolerance=tolerance
+        )
+    for name, (seen, right) in trial.observation.misshapen.items():
+        yield Tensor(name=name, shape=list(seen), expected_shape=list(right), agrees=False)
+
+
+def _claims(case: Case, observation: Observation) -> Iterator[Finding]:
+    """What the case says should be fused, raised or refused."""
+    fused, wanted, refusal = observation.description.fused, case.expect.error, observation.refusal
+    if None not in (fused, case.expect.fused) and fused != case.expect.fused:
+        said = "is fused into recurrent nodes" if fused else "is not fused into recurrent nodes"
+        yield Finding(kind="export", message=f"the graph {said}; the case expects otherwise", stage="export")
+    if case.malformed and not refusal:
+        yield Finding(kind="shape", message=f"a call with the wrong {case.malformed} was accepted", stage="run")
+    elif wanted and not (refusal and wanted.matches(refusal.stage, refusal.message)):
+        instead = f"it raised {refusal.message}" if refusal else "none was raised"
+        yield Finding(kind="crash", message=f"the case expects an error that matches {wanted.match!r}, but {instead}")
+
+
+def _conventions(case: Case, observation: Observation) -> Iterator[str]:
+    description = observation.description
+    if case.batch_order == "time_first" and description.wiring.inputs[0].axes == "btw":
+        yield "The model is batch-first, so time-first data is transposed on its way in and out."
+    yield from description.conventions.texts
+    if observation.training:
+        yield training.LINED_UP
+
+
+def _notes(case: Case, observation: Observation) -> Iterator[str]:
+    if observation.refusal:
+        yield f"The malformed call was refused: {observation.refusal.message}"
+    if observation.gradients:
+        yield "The gradients of the input, the initial states and the weights were compared along random directions."
+    if observation.training:
+        yield f"Training losses: {', '.join(f'{step.loss:.6f}' for step in observation.training)}."
+    if case.tolerance:
+        yield f"The tolerance is the case's own: atol {case.tolerance.atol:g}, rtol {case.tolerance.rtol:g}."
+
+
+def _excuse_errors(docket: Docket, result: Result, findings: list[Finding]) -> bool:
+    """Cite the entries whose pattern fits. Is every finding excused?"""
+    entries = [known.entry_for_error(finding, docket.excusing + docket.quoted) for finding in findings]
+    for finding, entry in zip(findings, entries, strict=True):
+        if entry:
+            _cite(docket, result, finding, entry)
+    return all(entry in docket.excusing for entry in entries)
+
+
+def _cite(docket: Docket, result: Result, finding: Finding, entry: Entry) -> None:
+    if entry.id not in result.known:
+        result.known.append(entry.id)
+        if entry not in docket.excusing:
+            finding.message += f"\nThis is the {known.quotation(entry)}: {entry.reason}"
+
+
+def _attribute(findings: list[Finding], explanations: list[Explanation]) -> None:
+    for finding in findings:
+        finding.explanations = explanations
+        finding.causes = list(dict.fromkeys(name for explanation in explanations for name in explanation.faults))

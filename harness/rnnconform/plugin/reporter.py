@@ -1,0 +1,63 @@
+"""`--rnn-report`. Results travel as text on pytest's own reports, so they also arrive from xdist's remote workers."""
+
+from functools import cache
+from pathlib import Path
+from typing import Any
+
+import pytest
+from pydantic import TypeAdapter
+
+from rnnconform.errors import InputError
+from rnnconform.report.output import check_folder, write_report
+from rnnconform.results import Environment, KnownBug, Result, Run
+
+ATTRIBUTE = "rnnconform_run"
+
+
+@cache
+def _runs() -> TypeAdapter[Run]:
+    return TypeAdapter(Run)
+
+
+def attach(report: pytest.TestReport, run: Run) -> None:
+    setattr(report, ATTRIBUTE, _runs().dump_json(run).decode())
+
+
+class Reporter:
+    def __init__(self, folder: Path) -> None:
+        try:
+            check_folder(folder)
+        except InputError as error:
+            raise pytest.UsageError(str(error)) from None
+        self.folder = folder
+        self.environments: dict[str, Environment] = {}
+        self.ledger: dict[str, KnownBug] = {}
+        self.results: dict[tuple[str, str, str], Result] = {}
+        self.finished = 0
+        self.lost = False
+        self.page: Path | None = None
+
+    def pytest_runtest_logreport(self, report: pytest.TestReport) -> None:
+        self.finished += report.when == "teardown"
+        if text := vars(report).pop(ATTRIBUTE, None):
+            run = _runs().validate_json(text)
+            self.environments |= {environment.name: environment for environment in run.environments}
+            self.ledger |= {bug.id: bug for bug in run.ledger}
+            self.results |= {(result.case, result.target, result.environment): result for result in run.results}
+
+    def pytest_collectreport(self, report: pytest.CollectReport) -> None:
+        self.lost |= report.failed
+
+    def pytest_sessionfinish(self, session: pytest.Session) -> None:
+        for environment in self.environments.values():
+            environment.interrupted = self.lost or self.finished < session.testscollected
+        if self.results:
+            run = Run(
+                environments=list(self.environments.values()),
+                ledger=list(self.ledger.values()),
+                results=[self.results[key] for key in sorted(self.results)],
+            )
+            self.page = write_report(run, self.folder)
+
+    def pytest_terminal_summary(self, terminalreporter: Any) -> None:
+        terminalreporter.write_line(f"rnnconform report: {self.page or 'none, since no case ran'}")

@@ -1,0 +1,1 @@
+"""Running cases on targets: the plan, the worker processes, and the stores of exports."""

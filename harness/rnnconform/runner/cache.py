@@ -1,0 +1,96 @@
+"""The cache of exports. It can only save time: an entry that cannot be read, checked or written is a miss."""
+
+import contextlib
+import hashlib
+import os
+import platform
+from collections.abc import Mapping
+from functools import cache
+from pathlib import Path
+
+import platformdirs
+from pydantic import TypeAdapter
+
+from rnnconform.files import replacing
+from rnnconform.observation import Description, Export
+from rnnconform.suite.case import Case
+from rnnconform.targets.sources import Source
+from rnnconform.targets.versions import versions_of
+from rnnconform.wiring import Usage
+
+MOST_BYTES = 1 << 30
+# The code that decides the weights and the graph.
+SOURCES = ("*.py", "suite/setups.py", "suite/case.py", "frameworks/*/*.py")
+# These shape a graph without being named in a result.
+HELPERS = ("onnx-ir", "protobuf", "numpy")
+
+
+def digest(*parts: object) -> str:
+    return hashlib.sha256(b"\0".join(p if isinstance(p, bytes) else repr(p).encode() for p in parts)).hexdigest()
+
+
+@cache
+def code_digest() -> str:
+    package = Path(__file__).parents[1]
+    return digest(*(file.read_bytes() for pattern in SOURCES for file in sorted(package.glob(pattern))))
+
+
+def model_key(source: Source, case: Case, usage: Usage) -> str:
+    """Names a graph, whatever release exports it."""
+    return digest(source.name, case.network_fields, usage)[:32]
+
+
+@cache
+def descriptions() -> TypeAdapter[Description]:
+    return TypeAdapter(Description)
+
+
+class Cache:
+    def __init__(self, folder: Path | None = None, most_bytes: int = MOST_BYTES) -> None:
+        folder = folder or Path(os.environ.get("RNNCONFORM_CACHE_DIR") or platformdirs.user_cache_dir("rnnconform"))
+        self.folder, self.most_bytes = folder / "exports", most_bytes
+        self._written = 0
+
+    @staticmethod
+    def key(source: Source, case: Case, usage: Usage) -> str:
+        versions: Mapping[str, str] = versions_of((*source.packages, *HELPERS))
+        return digest(model_key(source, case, usage), code_digest(), versions, platform.python_version())
+
+    def has(self, key: str) -> bool:
+        return os.access(self._path(key), os.R_OK)
+
+    def get(self, key: str) -> Export | None:
+        path = self._path(key)
+        try:
+            checksum, description, graph = path.read_bytes().split(b"\n", 2)
+        except (OSError, ValueError):
+            return None
+        if checksum != digest(key, description, graph).encode():
+            return None
+        with contextlib.suppress(OSError):
+            path.touch()
+        return Export(graph, descriptions().validate_json(description))
+
+    def put(self, key: str, export: Export) -> None:
+        description = descriptions().dump_json(export.description)
+        with contextlib.suppress(OSError):
+            self.folder.mkdir(parents=True, exist_ok=True)
+            with replacing(self._path(key)) as scratch:
+                checksum = digest(key, description, export.graph).encode()
+                self._written += scratch.write_bytes(b"\n".join([checksum, description, export.graph]))
+        if self._written > self.most_bytes // 8:
+            self.trim()
+
+    def trim(self) -> None:
+        """If it has grown, drop the entries that were used longest ago until it is within its bound."""
+        if not self._written:
+            return
+        self._written = kept = 0
+        with contextlib.suppress(OSError):
+            entries = [(path.stat(), path) for path in self.folder.glob("*.export")]
+            for status, path in sorted(entries, key=lambda entry: -entry[0].st_mtime):
+                if (kept := kept + status.st_size) > self.most_bytes:
+                    path.unlink(missing_ok=True)
+
+    def _path(self, key: str) -> Path:
+        return self.folder / f"{key}.export"

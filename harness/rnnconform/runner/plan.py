@@ -1,0 +1,223 @@
+"""What a run will do: which cases meet which targets, and which of them share a model."""
+
+import os
+import platform
+import shlex
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, field, replace
+from functools import cached_property
+from pathlib import Path
+
+from rnnconform.errors import InputError
+from rnnconform.judge.verdict import Docket
+from rnnconform.results import Environment, KnownBug, Result
+from rnnconform.runner.handover import Handover
+from rnnconform.suite import ledger
+from rnnconform.suite.case import Case
+from rnnconform.suite.loading import BUILT_IN, Written
+from rnnconform.suite.selection import selector
+from rnnconform.targets import DEFAULT, Target, all_targets, check_entry, matching, missing_runtime
+from rnnconform.targets.sources import Host
+from rnnconform.targets.versions import installed, versions_of
+from rnnconform.wiring import Usage
+
+# A model is quick to build again, so its cases are spread over the workers in jobs of this many.
+MOST_CASES_A_MODEL = 32
+
+
+@dataclass(frozen=True, kw_only=True)
+class Settings:
+    targets: Sequence[str] = ()  # asked for by name; none means the default ones
+    known: Sequence[Path] = ()
+    exports: Path | None = None
+    device: str = "cpu"
+    cache: bool = True
+    workers: int | None = None
+    timeout: float | None = None
+    diagnose: bool = True
+
+
+@dataclass(frozen=True)
+class Check:
+    """One case on one target."""
+
+    written: Written
+    target: Target
+
+    @property
+    def case(self) -> Case:
+        return self.written.case
+
+
+@dataclass(eq=False)
+class Job:
+    """Checks that share a model, or an export."""
+
+    usages: tuple[Usage, ...]
+    checks: list[Check] = field(default_factory=list)
+
+    @property
+    def target(self) -> Target:
+        return self.checks[0].target
+
+    @property
+    def host(self) -> Host | None:
+        return self.target.source.host
+
+
+class Plan:
+    def __init__(self, settings: Settings) -> None:
+        self.settings = settings
+        self.handover = Handover.read(settings.exports) if settings.exports else None
+        self.names = matching(settings.targets) or [
+            name for name in DEFAULT if not (self.handover and self.missing(all_targets()[name], runtime=False))
+        ]
+        for name in (name.lower() for name in settings.targets):
+            if name in all_targets() and (missing := self.missing(all_targets()[name])):
+                raise InputError(f"the target {name} is unavailable: {missing}")
+        self._ledgers: dict[Path, list[ledger.Entry]] = {}
+        self._given = [entry for file in settings.known for entry in self._ledger(file)]
+        self._folders: dict[Path, tuple[list[ledger.Entry], list[ledger.Entry], str]] = {}
+
+    def checks(self, cases: Sequence[Written], keywords: str = "") -> list[Check]:
+        selected = selector(keywords, {written.case.name for written in cases})
+        return [
+            Check(written, all_targets()[name])
+            for written in cases
+            for name in self.targets_of(written)
+            if not keywords or selected(written.case, name)
+        ]
+
+    def settled(self, check: Check) -> Result | None:
+        """The result, where it needs no run."""
+        if reason := self.missing(check.target):
+            return replace(self._blank(check), verdict="unavailable", reason=reason)
+        if reason := check.target.lacks(check.case, self.versions(check.target)):
+            return replace(self._blank(check), verdict="unsupported", reason=reason)
+        return None
+
+    def docket(self, check: Check) -> Docket:
+        blank = self._blank(check)
+        excusing, quoted = (
+            tuple(entry for entry in entries if entry.applies(blank.resolved, blank.target, blank.versions))
+            for entries in self._context(check.written.file)[:2]
+        )
+        return Docket(check.case, blank, check.target.source.layout, excusing, quoted, self.settings.diagnose)
+
+    def missing(self, target: Target, *, runtime: bool = True) -> str:
+        if not (self.handover and target.runtime):
+            return target.missing if runtime or not self.handover else "it is no ONNX target"
+        if target.source.name not in self.handover.manifest.sources:
+            return f"{self.handover.folder} holds no exports from {target.source.name}"
+        return missing_runtime(target.runtime) if runtime else ""
+
+    def versions(self, target: Target) -> dict[str, str]:
+        if not (self.handover and target.runtime):
+            return versions_of(target.packages)
+        both = self.handover.manifest.sources.get(target.source.name, {}) | versions_of(target.runtime.packages)
+        return {package: both[package] for package in target.packages if package in both}
+
+    @cached_property
+    def environment(self) -> Environment:
+        every = dict.fromkeys(package for target in all_targets().values() for package in target.packages)
+        versions = versions_of([*every, "numpy", "rnnconform"])
+        main = {"torch": "torch", "keras": "keras", "onnxruntime": "ort"}
+        stack = "-".join(short + version.split("+")[0] for name, short in main.items() if (version := installed(name)))
+        name = os.environ.get("RNNCONFORM_ENVIRONMENT") or stack or "bare"
+        name += "-cuda" * (self.settings.device == "cuda")
+        if self.handover:
+            name += f" with exports from {self.handover.manifest.environment}"
+        return Environment(
+            name=name,
+            versions=versions,
+            python=platform.python_version(),
+            platform=f"{platform.system()} {platform.machine()}",
+            device=self.settings.device,
+        )
+
+    def bugs(self, ids: Iterable[str]) -> list[KnownBug]:
+        entries = {entry.id: entry for entries in reversed(self._ledgers.values()) for entry in entries}
+        return [entries[id].summary() for id in sorted(set(ids))]
+
+    def targets_of(self, written: Written) -> list[str]:
+        self._context(written.file)  # a faulty ledger is refused before anything runs
+        if not (patterns := written.case.targets):
+            return self.names
+        try:
+            allowed = matching(patterns)
+        except InputError as error:
+            raise InputError(f"{written.file}:{written.targets_line}: {error}") from None
+        # A case that names a target outright asks for it, unless the run has been told which to use.
+        asked = [] if self.settings.targets or self.handover else [name for name in allowed if name in patterns]
+        return list(dict.fromkeys([name for name in self.names if name in allowed] + asked))
+
+    def _blank(self, check: Check) -> Result:
+        target, settings = check.target, self.settings
+        moves = target.runtime is None or target.runtime.has_gpu is not None
+        options = [word for file in settings.known for word in ("--known", str(file))]
+        options += ["--exports", str(settings.exports)] if settings.exports else []
+        options += ["--device", settings.device] if settings.device != "cpu" else []
+        path = self._context(check.written.file)[2]
+        return Result(
+            case=check.case.name,
+            target=target.name,
+            environment=self.environment.name,
+            verdict="error",
+            resolved=check.written.resolved,
+            file=path or f"cases/{check.written.file.name}",
+            versions=self.versions(target),
+            device=settings.device if moves else "cpu",
+            again=shlex.join(
+                ["rnnconform", "run", *filter(None, [path]), "-k", check.case.name, "-t", target.name, *options]
+            ),
+        )
+
+    def _context(self, file: Path) -> tuple[list[ledger.Entry], list[ledger.Entry], str]:
+        """For a case file: the entries that excuse, those that are only quoted, and its path in a command."""
+        if file not in self._folders:
+            beside = file.parent / ledger.NAME
+            excusing = self._given + (self._ledger(beside) if beside.is_file() else [])
+            ids = {entry.id for entry in excusing}
+            quoted = [entry for entry in self._ledger(BUILT_IN / ledger.NAME) if entry.id not in ids]
+            shown = str(file.relative_to(Path.cwd()) if file.is_relative_to(Path.cwd()) else file)
+            # The built-in suite runs without a path, wherever it is installed; a file named like an option needs one.
+            in_suite = file.parent.resolve() == BUILT_IN and file.name.endswith(".rnn.yaml")
+            self._folders[file] = excusing, quoted, "" if in_suite else "./" * shown.startswith("-") + shown
+        return self._folders[file]
+
+    def _ledger(self, file: Path) -> list[ledger.Entry]:
+        if (key := file.resolve()) not in self._ledgers:
+            self._ledgers[key] = ledger.read_ledger(file, check_entry)
+        return self._ledgers[key]
+
+
+def jobs_of(checks: Iterable[Check]) -> list[Job]:
+    """In an order that depends on the checks alone: by host, with the exports first since they take longest."""
+    jobs: list[Job] = []
+    open_jobs: dict[object, Job] = {}
+    for check in checks:
+        usages = check.target.source.usages(check.case)
+        key = check.target.source.maker, check.target.source.host, check.case.network_fields, usages
+        job = open_jobs.get(key)
+        if not job or (len(job.checks) == MOST_CASES_A_MODEL and not check.target.runtime):
+            jobs.append(job := Job(usages))
+            open_jobs[key] = job
+        job.checks.append(check)
+    return sorted(jobs, key=lambda job: (not job.host, repr(job.host), not job.target.runtime, job.target.source.name))
+
+
+def shard(checks: Sequence[Check], index: int, count: int) -> list[Check]:
+    """Shard `index` of `count`, from 1. Cases that could share an export stay together."""
+    groups: dict[object, list[Check]] = {}
+    for check in checks:
+        case = check.case
+        shape = case.traced_at or (case.batch, case.chunk_steps[0])
+        key = case.network_fields, case.returns, case.takes_state, case.lengths is None, shape
+        groups.setdefault(key, []).append(check)
+    loads, mine = [0] * min(count, len(groups)), set()
+    for group in sorted(groups.values(), key=lambda group: (-len(group), min(check.case.name for check in group))):
+        lightest = loads.index(min(loads))
+        loads[lightest] += len(group)
+        if lightest == index - 1:
+            mine |= {check.case.name for check in group}
+    return [check for check in checks if check.case.name in mine]

@@ -1,0 +1,150 @@
+"""A run: jobs shared out among the slots, each in a thread that waits on its worker."""
+
+import queue
+import threading
+from collections import Counter, deque
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from dataclasses import replace
+from typing import Self, TypeVar
+
+from rnnconform.errors import InputError
+from rnnconform.results import Result, Run
+from rnnconform.runner.cache import Cache
+from rnnconform.runner.plan import Check, Job, Plan, Settings, jobs_of
+from rnnconform.runner.resources import default_workers
+from rnnconform.runner.slot import START_SECONDS, Slot, Stopped
+from rnnconform.targets.sources import Host
+
+T = TypeVar("T")
+
+
+class Session:
+    """Use it in a `with` block, which ends every worker."""
+
+    def __init__(self, settings: Settings) -> None:
+        self.plan = Plan(settings)
+        self.cache = Cache() if settings.cache else None
+        self._slots: list[Slot] = []
+        self._threads: list[threading.Thread] = []
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.close()
+
+    def close(self) -> None:
+        for slot in self._slots:
+            slot.stop()
+        for thread in self._threads:
+            thread.join()
+        while self._slots:
+            self._slots.pop().close()
+        if self.cache:
+            self.cache.trim()
+
+    def check(self, check: Check) -> Result:
+        """One result, from a worker that is kept for the next."""
+        return self.plan.settled(check) or next(self._slot(0).run(jobs_of([check])[0]))
+
+    def run(self, checks: Sequence[Check]) -> Iterator[Result]:
+        """Every result, as it comes."""
+        settled = [self.plan.settled(check) for check in checks]
+        jobs = jobs_of(check for check, result in zip(checks, settled, strict=True) if not result)
+        if self.plan.settings.device == "cuda":
+            self._require_gpu(checks)
+        yield from filter(None, settled)
+        yield from self.spread(jobs, Slot.run)
+
+    def record(self, results: Iterable[Result], checks: Sequence[Check]) -> Run:
+        """The results in the order of the checks. If some are missing, it says so."""
+        by_check = {(result.case, result.target): result for result in results}
+        ordered = [found for check in checks if (found := by_check.get((check.case.name, check.target.name)))]
+        return Run(
+            environments=[replace(self.plan.environment, interrupted=len(ordered) < len(checks))],
+            ledger=self.plan.bugs(id for result in ordered for id in result.known),
+            results=ordered,
+        )
+
+    def spread(self, jobs: Sequence[Job], work: Callable[[Slot, Job], Iterable[T]]) -> Iterator[T]:
+        """Do that work on every job, in as many slots as are allowed."""
+        board = _Board([(self._host_needed(job), job) for job in jobs])
+        # Each item is a list of one value, an empty list when a job is done, or an error of our own.
+        done: queue.SimpleQueue[list[T] | Exception] = queue.SimpleQueue()
+
+        def serve(slot: Slot) -> None:
+            try:
+                while job := board.next_for(slot):
+                    for value in work(slot, job):
+                        done.put([value])
+                    done.put([])
+            except Stopped:
+                pass
+            except Exception as error:
+                done.put(error)
+
+        for index in range(min(len(jobs), self.plan.settings.workers or default_workers())):
+            self._threads.append(threading.Thread(target=serve, args=(self._slot(index),), daemon=True))
+            self._threads[-1].start()
+        left = len(jobs)
+        while left:
+            if isinstance(item := done.get(), Exception):
+                raise item
+            left -= not item
+            yield from item
+
+    def _slot(self, index: int) -> Slot:
+        while len(self._slots) <= index:
+            self._slots.append(Slot(self.plan, self.cache))
+        return self._slots[index]
+
+    def _host_needed(self, job: Job) -> Host | None:
+        """An export that exists already needs only a runtime, which any worker can import."""
+        if job.target.runtime:
+            keys = (Cache.key(job.target.source, job.checks[0].case, usage) for usage in job.usages)
+            if self.plan.handover or (self.cache and all(map(self.cache.has, keys))):
+                return None
+        return job.host
+
+    def _require_gpu(self, checks: Sequence[Check]) -> None:
+        targets = {check.target.name: check.target for check in checks if not self.plan.missing(check.target)}
+        movable = [target for target in targets.values() if not target.runtime or target.runtime.has_gpu]
+        if not movable:
+            raise InputError("--device cuda: none of these targets can move to a GPU")
+        for target in movable:
+            host = None if target.runtime else target.source.host
+            if self._slot(0).call(host, "has_gpu", target.name, timeout=START_SECONDS) is not True:
+                raise InputError(
+                    f"--device cuda: {target.name} sees no GPU, and nothing falls back to the CPU; "
+                    "install a CUDA build on a machine with one, choose other targets with -t, or drop --device"
+                )
+
+
+class _Board:
+    """The jobs that wait, by the host that they need."""
+
+    def __init__(self, jobs: Iterable[tuple[Host | None, Job]]) -> None:
+        self._lock = threading.Lock()
+        self._waiting: dict[Host | None, deque[Job]] = {None: deque()}
+        self._serving: dict[Slot, Host | None] = {}
+        for host, job in jobs:
+            self._waiting.setdefault(host, deque()).append(job)
+
+    def next_for(self, slot: Slot) -> Job | None:
+        while True:
+            with self._lock:
+                host = self._serving.get(slot)
+                if host and self._waiting[host]:
+                    return self._waiting[host].popleft()
+                # A framework takes seconds to import, so a slot keeps its own for as long as it can. Then comes a
+                # framework that no slot has, then what any worker can do, and last of all helping another slot.
+                slots = Counter(self._serving.values())
+                wanted = [host for host, jobs in self._waiting.items() if host and len(jobs) > slots[host]]
+                host = max(wanted, key=lambda host: (not slots[host], len(self._waiting[host])), default=None)
+                if (not host or slots[host]) and self._waiting[None]:
+                    return self._waiting[None].popleft()
+                self._serving[slot] = host
+            if not host:
+                return None
+            # The job is taken after the import, so none waits for it that another slot could have done meanwhile.
+            slot.warm(host)

@@ -1,0 +1,1 @@
+"""Case files and ledgers: their schema, reading, matrices, and the setup that a case describes."""

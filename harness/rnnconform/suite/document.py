@@ -1,0 +1,136 @@
+"""YAML as lists, mappings and text, each with its line.
+
+Scalars stay text, and the schema gives them their type. So `1e-3`, `"20"` and `yes` mean what their field needs,
+and a case named `no` keeps its name.
+"""
+
+from collections.abc import Iterable, Iterator
+from pathlib import Path
+from typing import Any
+
+import yaml
+
+from rnnconform.errors import InputError
+from rnnconform.suite import limits
+
+NODES: type = yaml.NodeEvent
+NULLS = ("", "~", "null", "Null", "NULL")
+
+
+class Mapping(dict[str, Any]):
+    def __init__(self, line: int) -> None:
+        self.line = line
+        self.lines: dict[Any, int] = {}
+
+
+class Sequence(list[Any]):
+    def __init__(self, line: int) -> None:
+        self.line = line
+        self.lines: dict[Any, int] = {}
+
+
+def line_of(node: Any, path: Iterable[Any]) -> int:
+    """The line of the deepest part of the path that is written in the node."""
+    line: int = getattr(node, "line", 1)
+    for key in path:
+        if key not in getattr(node, "lines", ()):
+            break
+        line, node = node.lines[key], node[key]
+    return line
+
+
+def read(path: Path) -> Any:
+    builder = _Builder()
+    try:
+        with path.open("rb") as file:
+            data = file.read(limits.FILE_BYTES + 1)
+        if len(data) > limits.FILE_BYTES:
+            raise ValueError(f"the file's size is past the limit of {limits.FILE_BYTES:,} bytes; split it")
+        return builder.document(yaml.parse(data, Loader=yaml.CSafeLoader))
+    except OSError as error:
+        raise InputError(f"{path}: cannot be read: {error.strerror}") from None
+    except yaml.reader.ReaderError as error:
+        line = data[: error.position].count(b"\n") + 1
+        raise InputError(f"{path}:{line}: the encoding is not UTF-8 ({error.reason}); save the file as UTF-8") from None
+    except yaml.MarkedYAMLError as error:
+        line = error.problem_mark.line if error.problem_mark else 0
+        tabbed = b"\t" in b"".join(data.splitlines()[line : line + 1])
+        cause = "a tab cannot indent YAML; use spaces" if tabbed else f"not valid YAML: {error.problem}"
+        raise InputError(f"{path}:{line + 1}: {cause}") from None
+    except ValueError as error:
+        raise InputError(f"{path}:{builder.line}: {error}") from None
+
+
+class _Builder:
+    """Builds from the parser's events, so that a limit stops it before the work is done."""
+
+    def __init__(self) -> None:
+        self.line = 1
+        self._values = 0
+        self._anchors: dict[str, tuple[Any, int]] = {}  # each with the number of values in it
+
+    def document(self, events: Iterator[Any]) -> Any:
+        self._events = events
+        found = None
+        for event in events:
+            if isinstance(event, NODES) and (node := self._node(event, 0)) is not None:
+                if found is not None:
+                    self.line = event.start_mark.line + 1
+                    raise ValueError("a second document starts here; remove the '---' and keep one list")
+                found = node
+        return found
+
+    def _node(self, event: Any, depth: int) -> Any:
+        self.line = event.start_mark.line + 1
+        before = self._values
+        if isinstance(event, yaml.AliasEvent):
+            if event.anchor not in self._anchors:
+                raise ValueError(f"no anchor '&{event.anchor}' is complete before this alias; quote it if it is text")
+            node, size = self._anchors[event.anchor]
+            self._count(size)
+            return node
+        self._count(1)
+        if (event.tag and not event.tag.startswith("tag:yaml.org,2002:")) or "python" in (event.tag or ""):
+            raise ValueError(f"the tag {event.tag!r} has no meaning here; remove it")
+        if isinstance(event, yaml.ScalarEvent):
+            node = None if event.implicit[0] and event.value in NULLS else event.value
+        else:
+            limits.check(depth, limits.NESTING, "levels of nesting", "flatten the file")
+            is_mapping = isinstance(event, yaml.MappingStartEvent)
+            node = self._mapping(depth + 1) if is_mapping else self._sequence(depth + 1)
+        if event.anchor:
+            self._anchors[event.anchor] = node, self._values - before
+        return node
+
+    def _sequence(self, depth: int) -> Sequence:
+        node = Sequence(self.line)
+        for event in self._until_end():
+            node.lines[len(node)] = event.start_mark.line + 1
+            node.append(self._node(event, depth))
+        return node
+
+    def _mapping(self, depth: int) -> Mapping:
+        node = Mapping(self.line)
+        for event in self._until_end():
+            key = self._node(event, depth)
+            if not isinstance(key, str):
+                raise ValueError("a key must be a name")
+            if key in node:
+                raise ValueError(f"duplicate key {key!r}, first on line {node.lines[key]}; keep one of them")
+            node.lines[key] = self.line
+            node[key] = self._node(next(self._events), depth)
+        merged = node.pop("<<", [])
+        for other in merged if isinstance(merged, list) else [merged]:
+            if not isinstance(other, Mapping):
+                raise ValueError("'<<' takes a mapping, or a list of them")
+            for key in [key for key in other if key not in node]:
+                node[key], node.lines[key] = other[key], other.lines[key]
+        return node
+
+    def _until_end(self) -> Iterator[Any]:
+        while not isinstance(event := next(self._events), yaml.CollectionEndEvent):
+            yield event
+
+    def _count(self, values: int) -> None:
+        self._values += values
+        limits.check(self._values, limits.VALUES_IN_FILE, "values, with aliases expanded,", "split the file")

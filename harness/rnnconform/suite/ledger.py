@@ -1,0 +1,130 @@
+"""Ledgers: the upstream bugs that are known, each as narrow as the bug."""
+
+from collections.abc import Callable, Mapping, Sequence
+from fnmatch import fnmatchcase
+from pathlib import Path
+from typing import Annotated, Any, Self
+
+from packaging.specifiers import InvalidSpecifier, SpecifierSet
+from packaging.version import Version
+from pydantic import AfterValidator, Field, ValidationError, field_validator, model_validator
+
+from rnnconform.errors import InputError
+from rnnconform.faults import FAULTS
+from rnnconform.results import KnownBug
+from rnnconform.suite import document
+from rnnconform.suite.case import Case
+from rnnconform.suite.fields import ErrorPattern, Misfit, Model, OneOrMore, Word, typed
+from rnnconform.suite.loading import read_entries
+from rnnconform.suite.matrix import check_key, selects, value_at
+from rnnconform.suite.messages import explain, suggestion
+
+NAME = "known.yaml"
+Text = Annotated[str, Field(min_length=1)]
+
+
+def _version_range(text: str) -> str:
+    try:
+        SpecifierSet(text)
+    except InvalidSpecifier:
+        raise ValueError(f"{text!r} is not a version range; write one such as '>=3.10,<3.16' or '==2.13.*'") from None
+    return text
+
+
+class Entry(Model):
+    id: Text
+    targets: Annotated[OneOrMore[Word[str]], Field(min_length=1)]
+    versions: dict[Word[str], Annotated[str, AfterValidator(_version_range)]] = {}
+    free: dict[Word[str], str] = {}
+    when: tuple[dict[str, Any], ...] = ({},)  # alternatives
+    reason: Text
+    link: str | None = None
+    fault: Word[str] | None = None
+    where: str | None = None  # narrows the fault to one of its variants
+    error: ErrorPattern | None = None
+
+    @field_validator("when", mode="before")
+    @classmethod
+    def _names_fields(cls, when: Any) -> Any:
+        alternatives = when if isinstance(when, list) else [when]
+        for alternative in alternatives:
+            for key, wanted in alternative.items() if isinstance(alternative, dict) else ():
+                check_key(key)
+                _check_condition(key, wanted)
+        return typed(alternatives)
+
+    @model_validator(mode="after")
+    def _is_checkable(self) -> Self:
+        if bool(self.fault) == bool(self.error):
+            raise ValueError("give either 'fault' or 'error', so that the bug is checked to be wrong in the known way")
+        if self.fault and self.fault not in FAULTS:
+            raise Misfit("fault", f"there is no fault {self.fault!r}; {suggestion(self.fault, sorted(FAULTS))}")
+        if self.where is not None and not self.fault:
+            raise Misfit("where", "'where' applies only to a 'fault'")
+        return self
+
+    def applies(self, resolved: Mapping[str, Any], target: str, versions: Mapping[str, str]) -> bool:
+        return (
+            any(fnmatchcase(target, pattern) for pattern in self.targets)
+            and all(
+                package in versions and Version(versions[package]).base_version in SpecifierSet(allowed)
+                for package, allowed in self.versions.items()
+            )
+            and any(all(_holds(wanted, value_at(resolved, key)) for key, wanted in one.items()) for one in self.when)
+        )
+
+    def summary(self) -> KnownBug:
+        return KnownBug(
+            id=self.id,
+            reason=self.reason,
+            targets=list(self.targets),
+            versions=self.versions,
+            free=self.free,
+            link=self.link,
+        )
+
+
+def read_ledger(file: Path, check_targets: Callable[[Entry], None]) -> list[Entry]:
+    entries: dict[str, Entry] = {}
+    for written in read_entries(file, "known"):
+        try:
+            entry = Entry.model_validate(written)
+        except ValidationError as error:
+            path, message = explain(error, Entry)
+            raise InputError(f"{file}:{document.line_of(written, path)}: {message}") from None
+        try:
+            check_targets(entry)
+        except InputError as error:
+            raise InputError(f"{file}:{written.line}: {error}") from None
+        if entries.setdefault(entry.id, entry) is not entry:
+            raise InputError(f"{file}:{written.line}: two entries have the id {entry.id!r}; rename one")
+    return list(entries.values())
+
+
+def _holds(wanted: Any, value: Any) -> bool:
+    if isinstance(wanted, dict) and wanted.keys() <= {"min", "max", "not", "has"}:
+        values: Sequence[Any] = value if isinstance(value, list) else [value]
+        numbers = [item for item in values if isinstance(item, int | float)]
+        return (
+            ("not" not in wanted or not _holds(wanted["not"], value))
+            and ("has" not in wanted or any(selects(wanted["has"], item) for item in values))
+            and ("min" not in wanted or any(number >= wanted["min"] for number in numbers))
+            and ("max" not in wanted or any(number <= wanted["max"] for number in numbers))
+        )
+    # An activation with parameters also goes by its bare name.
+    return selects(wanted, value) or (isinstance(value, dict) and "name" in value and selects(wanted, value["name"]))
+
+
+def _check_condition(key: str, wanted: Any) -> None:
+    """Raise if the field can never have the wanted value: such an entry would excuse nothing, in silence."""
+    if isinstance(wanted, dict) and wanted.keys() <= {"min", "max", "not", "has"}:
+        if not all(isinstance(typed(wanted.get(bound, 0)), int | float) for bound in ("min", "max")):
+            raise ValueError(f"'min' and 'max' of {key!r} must be numbers")
+        return
+    if "." in key or key in ("lengths", "name"):
+        return
+    for value in wanted if isinstance(wanted, list) else [wanted]:
+        try:
+            Case.model_validate({"name": "any", "cell": "lstm"} | {key: value})
+        except ValidationError as error:
+            raise ValueError(explain(error, Case)[1]) from None

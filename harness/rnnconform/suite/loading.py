@@ -1,0 +1,121 @@
+"""From paths to cases."""
+
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from pathlib import Path
+from typing import Annotated, Any
+
+from pydantic import ConfigDict, Field
+
+from rnnconform.errors import InputError
+from rnnconform.suite import document, limits
+from rnnconform.suite.case import Case
+from rnnconform.suite.fields import Model
+from rnnconform.suite.matrix import Expansion, Mistake, expand
+from rnnconform.suite.messages import unknown_field
+
+SUFFIX = ".rnn.yaml"
+_PACKAGE = Path(__file__).resolve().parents[1]
+# A wheel holds the suite inside the package; a checkout holds it at its root.
+BUILT_IN = _PACKAGE / "cases" if (_PACKAGE / "cases").is_dir() else _PACKAGE.parents[1] / "cases"
+
+
+@dataclass(frozen=True)
+class Written:
+    """A case, and where it stands."""
+
+    case: Case
+    file: Path
+    line: int  # of its entry
+    targets_line: int
+
+    @cached_property
+    def resolved(self) -> dict[str, Any]:
+        return self.case.model_dump(mode="json")
+
+    @property
+    def place(self) -> str:
+        return f"{self.file}:{self.line}"
+
+
+def load(paths: Sequence[Path] = ()) -> list[Written]:
+    """The cases in these files and folders; with none, the built-in suite."""
+    files = {file.resolve(): file for path in paths or [BUILT_IN] for file in _case_files(path)}
+    found: dict[str, Written] = {}
+    for file in files.values():
+        add_cases(found, load_file(file))
+    return list(found.values())
+
+
+def add_cases(found: dict[str, Written], more: Iterable[Written]) -> None:
+    for written in more:
+        name = written.case.name
+        if (first := found.setdefault(name, written)) is not written:
+            raise InputError(f"{written.place}: two cases are named {name!r} (the first at {first.place}); rename one")
+        if len(found) > limits.CASES:
+            raise InputError(f"{written.place}: the run is past the limit of {limits.CASES:,} cases; split it")
+
+
+def load_file(file: Path) -> Iterable[Written]:
+    entries = read_entries(file, "cases")
+    if not entries:
+        raise InputError(f"{file}:1: the file is empty of cases; list some under 'cases:'")
+    for entry in entries:
+        try:
+            cases = expand(entry)
+        except Mistake as mistake:
+            raise InputError(f"{file}:{mistake.line}: {mistake}") from None
+        yield from (Written(case, file, entry.line, document.line_of(entry, ["targets"])) for case in cases)
+
+
+def read_entries(file: Path, key: str) -> list[document.Mapping]:
+    """The mappings listed under the file's one key. Keys that start with `x-` are free, to hold anchors."""
+    root = document.read(file)
+    if root is None:
+        return []
+    if not isinstance(root, dict) or (key not in root and {"name", "cell", "id"} & root.keys()):
+        raise InputError(f"{file}:{document.line_of(root, [])}: the file must start with '{key}:', then a list")
+    for other in root:
+        if other != key and not other.startswith("x-"):
+            hint = " (a key that only holds anchors must start with 'x-')"
+            raise InputError(f"{file}:{document.line_of(root, [other])}: {unknown_field(other, [key])}{hint}")
+    entries = root.get(key) or []
+    if not isinstance(entries, list):
+        raise InputError(f"{file}:{document.line_of(root, [key])}: {key!r} must be a list; start each entry with '- '")
+    for index, entry in enumerate(entries):
+        if not isinstance(entry, dict):
+            raise InputError(f"{file}:{document.line_of(entries, [index])}: each entry must be a mapping of fields")
+    return entries
+
+
+def json_schema() -> dict[str, Any]:
+    class Entry(Expansion, Case):
+        """One case, or a matrix of them."""
+
+    class CaseFile(Model):
+        """An rnnconform case file."""
+
+        model_config = ConfigDict(json_schema_extra={"patternProperties": {"^x-": {}}})
+        cases: Annotated[list[Entry], Field(min_length=1)]
+
+    schema = CaseFile.model_json_schema()
+    schema["$defs"]["Entry"] |= {
+        "required": ["name"],
+        "anyOf": [{"required": ["cell"]}, {"required": ["matrix"], "properties": {"matrix": {"required": ["cell"]}}}],
+    }
+    return {"$schema": "https://json-schema.org/draft/2020-12/schema"} | schema
+
+
+def _case_files(path: Path) -> list[Path]:
+    if not path.is_dir():
+        return [path]
+    # Hidden folders hold virtual environments, and with them the built-in suite.
+    files = [
+        file
+        for file in sorted(path.rglob(f"*{SUFFIX}"))
+        if not any(part.startswith(".") or part == "site-packages" for part in file.relative_to(path).parts)
+    ]
+    if not files:
+        raise InputError(f"{path}: no *{SUFFIX} file is in this folder; rename your case files, or name them outright")
+    return files

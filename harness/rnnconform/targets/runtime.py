@@ -1,0 +1,22 @@
+"""What an ONNX runtime tells rnnconform. docs/new-runtime.md shows how to add one."""
+
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass
+
+from rnnconform.observation import Conventions
+from rnnconform.precision import Array
+from rnnconform.suite.case import Case
+
+# From inputs by name to every output, in the graph's order.
+Session = Callable[[Mapping[str, Array]], Sequence[Array]]
+
+
+@dataclass(frozen=True, kw_only=True)
+class Runtime:
+    """The module that defines one is imported by every command, so it imports its framework inside `load`."""
+
+    packages: tuple[str, ...]  # what must be installed; results name their versions
+    load: Callable[[bytes, str, bool], Session]  # (graph, device, optimize); raises to refuse the graph
+    lacks: Callable[[Case, Mapping[str, str]], str] = lambda case, versions: ""  # why a case is unsupported
+    conventions: Callable[[Case], Conventions] = lambda case: Conventions()
+    has_gpu: Callable[[], bool] | None = None  # None if it cannot move off the CPU
