@@ -18,7 +18,9 @@ from rnnconform.results import (
 )
 
 # What would break out of a script, a comment, an attribute, a table cell, an address, XML or a terminal.
-HOSTILE = "</script><!--<script><img src=x onerror=console.log(1)> ]]> \"&amp;' | *a* [b](c) `d` $e #f=%20+ \x1b слой"
+HOSTILE = (
+    "</script><!--<script><img src=x onerror=console.log(1)> ]]> \"&amp;' | *a* _b_ \\| [b](c) `d` $e #f=%20+ \x1b слой"
+)
 
 MASK = KnownBug(
     id="keras-mask-dropped",

@@ -20,6 +20,7 @@ def pairs(old, new):
         ("fixed", "known", "regression"),
         ("known", "diverges", "regression"),
         ("unsupported", "error", "regression"),
+        ("unavailable", "error", "came"),
         ("known", "fixed", "fix"),
         ("error", "pass", "fix"),
         ("diverges", "known", "other"),

@@ -3,7 +3,7 @@ from rnnconform.suite.case import Case
 
 
 def features(**fields):
-    return set(features_of(Case(name="case", **{"cell": "lstm", **fields}).resolved()))
+    return set(features_of(Case(name="case", **{"cell": "lstm", **fields}).model_dump(mode="json")))
 
 
 def test_a_plain_case_has_only_the_features_that_every_case_has():

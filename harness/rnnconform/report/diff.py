@@ -67,9 +67,10 @@ def describe_changes(changes: Sequence[Change], old: Run, new: Run, *, everythin
         f"{plural(counts['other'], 'other change')}, {counts['came']:,} came, {counts['went']:,} went, "
         f"{counts['same']:,} the same",
     ]
+    several = len(old.environments) > 1 or len(new.environments) > 1
     blocks = [
         _upgrades(changes),
-        *(_listing(heading, alike, everything) for each in groups.values() for heading, alike in each.items()),
+        *(_listing(heading, alike, everything, several) for each in groups.values() for heading, alike in each.items()),
         ending,
     ]
     return printable("\n\n".join("\n".join(block) for block in blocks if block))
@@ -103,7 +104,7 @@ def _recency(column: Column) -> list[list[str | int]]:
 
 
 def _effect(old: Result | None, new: Result | None, *, lost: bool) -> Effect:
-    if old is None:
+    if old is None or (old.verdict == "unavailable" and new and new.verdict != "unavailable"):
         return "came"
     if new is None:
         return "regression" if lost and old.verdict in PASSING else "went"
@@ -127,10 +128,12 @@ def _heading(change: Change, ledger: dict[str, KnownBug]) -> str:
     return "\n  ".join([f"{_HEADINGS[change.effect]} {verdicts}", *reasons])
 
 
-def _listing(heading: str, changes: Sequence[Change], everything: bool) -> list[str]:
+def _listing(heading: str, changes: Sequence[Change], everything: bool, name_environments: bool) -> list[str]:
     shown = changes if everything else changes[:MOST_LISTED]
     results = [result for change in shown if (result := change.new or change.old)]
-    lines = [heading, *(f"    {each.case} on {subject(each)} in {each.environment}" for each in results)]
+    lines = [heading]
+    for each in results:
+        lines.append(f"    {each.case} on {subject(each)}" + (f" in {each.environment}" if name_environments else ""))
     if len(shown) < len(changes):
         lines.append(f"    and {len(changes) - len(shown):,} more (--all lists them)")
     if changes[0].effect == "regression" and results[0].again:

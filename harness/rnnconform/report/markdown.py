@@ -3,6 +3,7 @@
 import re
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
+from html import escape
 from itertools import groupby
 
 from rnnconform.report.problems import HEADINGS, Problem, find_problems
@@ -49,5 +50,5 @@ def _table(header: Sequence[str], rows: Iterable[Sequence[str]]) -> str:
 
 def _literal(text: str) -> str:
     """Text that Markdown shows as it is, on one line: no tag, emphasis, link or end of a table cell."""
-    line = printable(one_line(text, 400))
-    return re.sub(r"[&<>|\\`*_\[\]~$@]|:(?=//)|(?<=www)\.", lambda match: f"&#{ord(match[0])};", line)
+    line = escape(printable(one_line(text, 400)), quote=False)
+    return re.sub(r"[|\\`*\[\]~$@]|(?<![^\W_])_|_(?![^\W_])|:(?=//)|(?<=www)\.", r"\\\g<0>", line)

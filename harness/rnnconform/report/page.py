@@ -74,7 +74,7 @@ def _columns(results: Sequence[Result]) -> list[dict[str, Any]]:
     versions: dict[tuple[str, str], dict[str, str]] = {}
     for result in results:
         key = result.target, result.environment
-        versions[key] = versions.get(key) or result.versions
+        versions[key] = versions.get(key) or ({} if result.verdict == "unavailable" else result.versions)
     columns: list[dict[str, Any]] = [
         {"target": target, "environment": environment, "versions": {name: release(v) for name, v in own.items()}}
         for (target, environment), own in versions.items()
@@ -94,12 +94,14 @@ def _rows(features: Sequence[Sequence[Feature]]) -> list[Feature]:
 
 
 def _problem(problem: Problem, positions: dict[int, int]) -> dict[str, Any]:
-    remedies = (each.remedy for finding in problem.results[0].findings for each in finding.explanations)
+    findings = problem.results[0].findings
+    remedies = (each.remedy for finding in findings for each in finding.explanations)
     return {
         "title": problem.title,
         "group": problem.group,
         "silent": problem.silent,
         "bug": problem.bug and problem.bug.id,
+        "finding": findings[0].message if findings else "",
         "remedy": next(remedies, ""),
         "targets": problem.targets,
         "package": problem.package,

@@ -2,12 +2,12 @@
 
 import re
 from collections import defaultdict
-from collections.abc import Hashable, Iterable, Sequence
+from collections.abc import Hashable, Iterable
 from dataclasses import dataclass, field
 from typing import Literal, get_args
 
 from rnnconform.report.wording import natural, one_line, release
-from rnnconform.results import FAILING, NOT_JUDGED, Finding, KnownBug, Result, Run, Verdict
+from rnnconform.results import FAILING, NOT_JUDGED, KnownBug, Result, Run, Verdict
 
 PASSING: frozenset[Verdict] = frozenset({"pass", "fixed"})
 
@@ -19,6 +19,12 @@ HEADINGS: dict[Group, str] = {
     "regression": "Known regressions: in the newest release, and not in an older one",
     "silent": "Known bugs that give wrong results without an error",
     "loud": "Known refusals and crashes",
+}
+# The messages of these findings are mostly figures, which one result does not share with the next.
+_MEASURED = {
+    "numeric": "the numbers are wrong, and no known fault explains them",
+    "identity": "the outputs contradict each other",
+    "gradient": "the gradients are wrong",
 }
 
 
@@ -43,7 +49,8 @@ class Problem:
 
     @property
     def silent(self) -> bool:
-        return any(finding.kind not in ("crash", "export") for result in self.results for finding in result.findings)
+        """Do all its results give wrong values? If only some do, those owe them to a second bug."""
+        return all({finding.kind for finding in result.findings} - {"crash", "export"} for result in self.results)
 
     @property
     def age(self) -> int | None:
@@ -95,25 +102,9 @@ def causes(result: Result, ledger: dict[str, KnownBug]) -> list[tuple[Hashable, 
         return [(texts[0], texts[0], None)]
     if not result.findings:
         return [((result.target, result.verdict), f"{result.verdict}, with no finding", None)]
-    return [((result.target, *_symptom(result.findings)), _headline(result.findings[0]), None)]
-
-
-def _symptom(findings: Sequence[Finding]) -> tuple[str | None, ...]:
-    """What undiagnosed results must share to be listed together. An error's numbers differ from case to case."""
-    first = findings[0]
-    text = re.sub(r"0x[0-9a-f]+|\d+", "#", one_line(first.message)) if first.kind in ("crash", "export") else ""
-    return first.kind, first.stage, text
-
-
-def _headline(finding: Finding) -> str:
-    wrong = {
-        "shape": "a shape is wrong",
-        "params": "a parameter count is wrong",
-        "numeric": "the numbers are wrong, and no known fault explains them",
-        "identity": "the outputs contradict each other",
-        "gradient": "the gradients are wrong",
-    }
-    return wrong.get(finding.kind) or one_line(finding.message)
+    first = result.findings[0]
+    title = _MEASURED.get(first.kind) or one_line(first.message)
+    return [((result.target, first.kind, re.sub(r"0x[0-9a-f]+|\d+", "#", title)), title, None)]  # alike but for sizes
 
 
 def _package(problem: Problem) -> str:

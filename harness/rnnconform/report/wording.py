@@ -51,7 +51,7 @@ def natural(name: str) -> list[str | int]:
 
 def subject(result: Result) -> str:
     """What ran, such as "keras 3.16.0" or "onnx+ort (onnxruntime 1.32.0)"."""
-    if not result.versions:
+    if not result.versions or result.verdict == "unavailable":  # then its first package may be the missing one
         return result.target
     package, version = next(iter(result.versions.items()))
     return f"{package} {version}" if package == result.target else f"{result.target} ({package} {version})"

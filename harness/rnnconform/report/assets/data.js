@@ -44,6 +44,10 @@ const cases = data.cases.map((packed, index) => {
 });
 const results = cases.flatMap((own) => own.results);
 
+// Where a target is installed in some environments, the columns of the others say nothing until they are asked for.
+const installed = new Set(results.filter(({ verdict }) => verdict !== "unavailable").map(({ column }) => column));
+for (const column of columns) column.idle = !installed.has(column) && [...installed].some(({ target }) => target === column.target);
+
 for (const [index, problem] of problems.entries()) {
   problem.key = problem.group !== "failure" && problem.bug ? problem.bug : `${index + 1}`;
   problem.words = `${problem.bug ?? ""} ${problem.title}`.toLowerCase();

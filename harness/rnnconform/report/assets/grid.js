@@ -33,8 +33,10 @@ function select(state) {
   const problem = problems.find(({ key }) => key === state.problem);
   const allows = (name, value) => !state[name] || state[name] === value;
   const shown = new Set(
-    columns.filter(({ target, environment }) =>
-      allows("target", target) && allows("environment", environment) && (!problem || problem.targets.includes(target))),
+    columns
+      .filter(({ target, environment }) => allows("target", target) && allows("environment", environment))
+      .filter(({ target }) => !problem || problem.targets.includes(target))
+      .filter(({ idle }) => !idle || state.environment || state.verdict === "unavailable"),
   );
   const keys = [state.feature, state.cell && `cell: ${state.cell}`, state.tag && `tag: ${state.tag}`].filter(Boolean);
   const words = (state.q ?? "").toLowerCase().split(/\s+/).filter(Boolean);
@@ -203,6 +205,6 @@ function drawFilters() {
     form,
     h("p", { class: "status" }, h("b", { id: "count", role: "status" }), h("span", { id: "applied" }), h("span", { id: "hint", class: "quiet" })),
     h("div", { id: "grid" }),
-    h("p", { class: "legend" }, legend),
+    h("p", { class: "legend" }, legend, h("span", {}, "An empty cell was not run.")),
   );
 }

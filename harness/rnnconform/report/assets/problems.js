@@ -60,12 +60,14 @@ function bugFacts(bug) {
 }
 
 function problemRow(problem) {
-  const example = problem.results.at(-1);
+  const example = problem.results[0];
   const effect = problem.silent ? "wrong results" : "raises or crashes";
+  const oneCase = problem.results.every((result) => result.case === example.case);
+  const extent = oneCase ? `case ${example.case.name}` : plural(problem.results.length, "result");
   const bug = ledger.get(problem.bug);
   // Where this run has no release that is free of it, the ledger may know one.
   const free = bug && problem.releases.every(({ sighting }) => sighting !== "clear") && packages(bug.free);
-  const about = [problem.targets.join(", "), effect, plural(problem.results.length, "result"), problem.bug, free && `not in ${free}`];
+  const about = [problem.targets.join(", "), effect, extent, problem.bug, free && `not in ${free}`];
   const title = h("span", { class: "what" }, h("span", { class: "title" }, problem.title), quiet(about.filter(Boolean).join(" · ")));
   const all = { href: link({ view: "cases", problem: problem.key }), onclick: () => jumpTo("results") };
   return h(
@@ -75,7 +77,7 @@ function problemRow(problem) {
     facts([
       ...(bug ? bugFacts(bug) : []),
       ["Remedy", problem.remedy],
-      ["Example", h("a", { href: resultLink(example, {}) }, `${example.case.name} on ${example.column.name}`)],
+      ["Example", [h("a", { href: resultLink(example, {}) }, `${example.case.name} on ${example.column.name}`), h("pre", {}, problem.finding)]],
       ["Results", h("a", all, `Show ${plural(problem.results.length, "result")} in the grid`)],
     ]),
   );

@@ -15,12 +15,12 @@ function whatIsWrong(entry) {
     h("div", { class: "finding" }, quiet([kind, stage].filter(Boolean).join(" in ")), h("pre", { tabindex: 0 }, message));
   return [
     entry.reason && h("p", {}, entry.reason),
-    entry.findings.map(finding),
     facts([
       ...explanations.map(cause),
       ...distinct(explanations.map(({ remedy }) => remedy)).map((remedy) => ["Remedy", remedy]),
       ...entry.known.filter((id) => ledger.has(id)).flatMap((id) => bugFacts(ledger.get(id))),
     ]),
+    entry.findings.map(finding),
   ];
 }
 
@@ -82,7 +82,7 @@ async function openResult(result) {
   const entryOf = (each) => entries[result.case.results.indexOf(each)];
   const entry = entryOf(result);
   const look = VERDICTS[entry.verdict];
-  const twins = inOrder.filter(({ column }) => column.target === entry.target);
+  const twins = inOrder.filter(({ column }) => column.target === entry.target && !column.idle);
   const twin = (each) =>
     chip(VERDICTS[each.verdict], `${each.column.labels.join(" ")} ${each.verdict}`, { href: resultLink(each), "aria-current": each === result && "true" });
   const graph = entry.fused === null ? [] : [entry.fused ? "The graph uses ONNX's recurrent nodes." : "The graph does not use ONNX's recurrent nodes."];
