@@ -4,6 +4,8 @@ from collections.abc import Callable, Iterator
 from dataclasses import dataclass, fields, replace
 from typing import Any, Literal
 
+import numpy as np
+
 from rnnconform.activations import LINEAR, SIGMOID, TANH, Activation
 from rnnconform.precision import Array
 
@@ -11,6 +13,9 @@ Cell = Literal["lstm", "gru", "rnn"]
 Direction = Literal["forward", "reverse", "bidirectional"]
 Merge = Literal["concat", "sum", "mul", "ave"]
 Gates = dict[str, Array]
+# What the output holds at a padded step: a number; the previous output, or zero before the first; the state that is
+# carried; or the previous output, then zeroed by a mask that was not reversed with the sequence.
+Fill = float | Literal["previous", "state", "misaligned"]
 
 GATES: dict[str, tuple[str, ...]] = {
     "lstm": ("input", "forget", "output", "cell"),
@@ -55,8 +60,12 @@ class Layer:
 
     # How implementations differ. Conventions and faults set these; the defaults are the canonical behaviour.
     clips_cell: bool = True  # `clip` also bounds the cell state on its way into the output's activation
+    reads_backward: bool = True  # False: a backward direction runs forwards
+    flips_back: bool = True  # a backward direction's output is put back in time order
+    operands: str | None = None  # the format that both sides of a product are first rounded to
     reads_padding: bool = False  # the mask is ignored
-    fill: float | Literal["previous"] = 0.0  # what the output holds at padded steps
+    fill: Fill = 0.0
+    last_from_output: bool = False  # `last` is the output's final step, padded or not, and not the final h
 
     @property
     def features(self) -> int:
@@ -93,6 +102,13 @@ class Layer:
 
     def map(self, change: Callable[[Array], Array]) -> "Layer":
         return replace(self, weights=tuple(weights.map(change) for weights in self.weights))
+
+    def with_float32_attributes(self) -> "Layer":
+        def narrowed(function: Activation) -> Activation:
+            return Activation(function.name, **{k: float(np.float32(v)) for k, v in function.parameters.items()})
+
+        clip = self.clip and float(np.float32(self.clip))
+        return replace(self, activation=narrowed(self.activation), gate_activation=narrowed(self.gate_activation), clip=clip)
 
     def _block(self, part: str) -> Array:
         gates: Gates = getattr(self.weights[0], part)

@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 
 from rnnconform.activations import Activation
-from rnnconform.precision import FORMATS, Array
+from rnnconform.precision import FORMATS, Array, rounded
 
 NOISY_COPIES = 3
 
@@ -19,7 +19,7 @@ class Exact:
     copies = 1
 
     def product(self, x: Array, matrix: "Matrix") -> Array:
-        return x @ matrix.values + matrix.bias
+        return (rounded(x, matrix.operands) if matrix.operands else x) @ matrix.values + matrix.bias
 
     def activate(self, function: Activation, x: Array) -> Array:
         return function(x)
@@ -32,7 +32,9 @@ class Exact:
 class Matrix:
     """The right-hand side of a product, (..., inputs, outputs), with the bias that is added to the result."""
 
-    def __init__(self, values: Array, bias: Array | float = 0.0) -> None:
+    def __init__(self, values: Array, bias: Array | float = 0.0, operands: str | None = None) -> None:
+        self.operands = operands  # the format that both sides are first rounded to
+        values = rounded(values, operands) if operands else values
         self.values = values.astype(np.result_type(values, np.float64), copy=False)
         self.bias = bias
         self._sizes: Array | None = None

@@ -75,9 +75,8 @@ class Equations:
 
     def _matrix(self, part: str, gates: tuple[str, ...]) -> Matrix:
         biased = any(getattr(weights, f"{part}_bias", None) for weights in self.layer.weights)
-        return Matrix(
-            self._join(part, gates).swapaxes(-1, -2), self._join(f"{part}_bias", gates)[:, None] if biased else 0.0
-        )
+        bias = self._join(f"{part}_bias", gates)[:, None] if biased else 0.0
+        return Matrix(self._join(part, gates).swapaxes(-1, -2), bias, self.layer.operands)
 
     def _join(self, part: str, gates: tuple[str, ...]) -> Array:
         """(directions, gates × units, ...), with zeros for a direction that lacks this vector."""

@@ -22,6 +22,7 @@ class Expectation:
     # Each broadcasts against its tensor. It is infinite where the noise has passed the cut-off.
     tolerances: Tensors
     blunt: tuple[str, ...] = ()  # the tensors whose tolerance is too near their signal to earn a pass
+    measured: bool = False  # False where the tolerances are the user's own
 
     @property
     def amplified(self) -> bool:
@@ -49,9 +50,9 @@ def expect(setup: Setup) -> Expectation:
         steps = calm[-1 if name == "output" else int(name.split(".")[1])]
         samples = [copies, histories[name]] if name in histories else [copies]
         spreads = [np.maximum(np.abs(one - one[0]).max(axis=0), arithmetic.eps * np.abs(one[0])) for one in samples]
-        if causal and name not in histories:
+        if causal and name not in histories and copies.ndim == 4:
             noise = np.maximum.accumulate(spreads[0].max(axis=(1, 2), initial=arithmetic.inner_eps))[:, None, None]
-            noise[steps:] = np.inf
+            noise[steps : setup.stimulus.steps] = np.inf
         elif steps == setup.stimulus.steps:
             noise = np.max([spread.max(initial=arithmetic.inner_eps) for spread in spreads])
         else:
@@ -60,7 +61,7 @@ def expect(setup: Setup) -> Expectation:
         signal = max(np.abs(one[0]).max(initial=0) for one in samples)
         if has_steps and signal * BLUNT[setup.dtype] < tolerance.max(initial=0, where=np.isfinite(tolerance)):
             blunt.append(name)
-    return Expectation({name: copies[0].copy() for name, copies in tensors.items()}, tolerances, tuple(blunt))
+    return Expectation({name: copies[0].copy() for name, copies in tensors.items()}, tolerances, tuple(blunt), True)
 
 
 def _calm_steps(layer: LayerRun, cut_off: float) -> int:

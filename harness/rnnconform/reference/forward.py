@@ -20,6 +20,7 @@ class LayerRun:
     # For `h` and `c`: (copies, steps + 1, directions, batch, width), from the initial state on, in the order
     # in which each direction took its steps.
     history: dict[str, Array]
+    last: Array  # (copies, directions, batch, width)
 
 
 def run(setup: Setup) -> Tensors:
@@ -42,11 +43,12 @@ def run_layer(layer: Layer, index: int, x: Array, stimulus: Stimulus, arithmetic
     steps, batch = stimulus.steps, stimulus.batch
     mask = None if layer.reads_padding else stimulus.mask
 
-    read = np.stack([x[:, ::-1] if backward else x for backward in layer.backward], axis=1)
+    backwards = [backward and layer.reads_backward for backward in layer.backward]
+    read = np.stack([x[:, ::-1] if backward else x for backward in backwards], axis=1)
     XW = arithmetic.product(read.reshape(*read.shape[:2], steps * batch, x.shape[-1]), equations.W)
     XW = XW.reshape(*XW.shape[:2], steps, batch, XW.shape[-1])
     if mask is not None:
-        mask = np.stack([mask[::-1] if backward else mask for backward in layer.backward], axis=1)[..., None]
+        mask = np.stack([mask[::-1] if backward else mask for backward in backwards], axis=1)[..., None]
 
     state = tuple(
         stimulus.state.get(f"{name}.{index}", 0) + np.zeros((arithmetic.copies, layer.directions, batch, width))
@@ -67,8 +69,9 @@ def run_layer(layer: Layer, index: int, x: Array, stimulus: Stimulus, arithmetic
     H = history["h"][:, 1:] if stimulus.resets is None or not steps else np.stack(outputs, axis=1)
     if mask is not None:
         H = _fill_padding(H, mask, layer, stimulus)
-    sides = [H[:, ::-1, side] if backward else H[:, :, side] for side, backward in enumerate(layer.backward)]
-    return LayerRun(merged(sides, layer, arithmetic), history)
+    sides = [H[:, :: -1 if backward and layer.flips_back else 1, side] for side, backward in enumerate(backwards)]
+    last = H[:, -1] if layer.last_from_output and steps else state[0]
+    return LayerRun(merged(sides, layer, arithmetic), history, last)
 
 
 @np.errstate(all="ignore")
@@ -77,7 +80,7 @@ def collect(setup: Setup, runs: Sequence[LayerRun], arithmetic: Exact = EXACT) -
     top, head = setup.network.layers[-1], setup.network.head
     output = runs[-1].output
     if setup.returns == "last":
-        output = merged(list(runs[-1].history["h"][:, -1].swapaxes(0, 1)), top, arithmetic)
+        output = merged(list(runs[-1].last.swapaxes(0, 1)), top, arithmetic)
     if head:
         output = arithmetic.activate(head.activation, arithmetic.product(output, Matrix(head.kernel.T, head.bias)))
     tensors = {"output": output} | {
@@ -97,8 +100,12 @@ def merged(sides: Sequence[Array], layer: Layer, arithmetic: Exact = EXACT) -> A
 
 
 def _fill_padding(H: Array, mask: Array, layer: Layer, stimulus: Stimulus) -> Array:
-    if layer.fill != "previous":
+    if layer.fill == "state":
+        return H
+    if not isinstance(layer.fill, str):
         return np.where(mask, H, layer.fill)
     # A padded step carries the state, which is the previous output once this call has had a real step.
     started = np.concatenate([np.logical_or.accumulate(mask[call]) for call in stimulus.calls])
+    if layer.fill == "misaligned" and stimulus.mask is not None:
+        started &= stimulus.mask[:, None, :, None]
     return np.where(started, H, 0)

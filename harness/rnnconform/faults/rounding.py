@@ -1,0 +1,68 @@
+"""Faults in precision."""
+
+from collections.abc import Iterator
+from dataclasses import replace
+from functools import partial
+
+from rnnconform.faults.biases import summed
+from rnnconform.faults.catalogue import Way, WeightChanges, fault, layer_fault, weight_ways
+from rnnconform.faults.matrices import changing, each_block
+from rnnconform.layouts import keeps_two_biases
+from rnnconform.network import Layer
+from rnnconform.precision import FORMATS, rounded
+from rnnconform.stimulus import Setup
+
+KEEP_THE_TYPE = "look for a cast, a 16-bit checkpoint or a converter's half-precision option on the weights' way"
+NO_TF32 = "turn TF32 off: `torch.backends.cudnn.allow_tf32`, or `NVIDIA_TF32_OVERRIDE=0` for every framework"
+SOME_PARTS = {
+    "in the matrices": ("input", "recurrent", "projection"),
+    "in the input matrix": ("input",),
+    "in the recurrent matrix": ("recurrent",),
+    "in the biases": ("input_bias", "recurrent_bias"),
+}
+
+
+@fault("the weights are rounded to float16", remedy=KEEP_THE_TYPE)
+def weights_rounded_to_float16(setup: Setup) -> Iterator[Way]:
+    return _rounding("float16", setup)
+
+
+@fault("the weights are rounded to bfloat16", remedy=KEEP_THE_TYPE)
+def weights_rounded_to_bfloat16(setup: Setup) -> Iterator[Way]:
+    return _rounding("bfloat16", setup)
+
+
+@fault("the weights are rounded to float32", remedy="make the model float64 before its weights are loaded, not after")
+def weights_rounded_to_float32(setup: Setup) -> Iterator[Way]:
+    return _rounding("float32", setup)
+
+
+@fault("the weights are rounded to TF32", remedy=NO_TF32)
+def weights_rounded_to_tf32(setup: Setup) -> Iterator[Way]:
+    # TF32 is for products, so a bias is never rounded to it. That is nearly all that tells it from float16.
+    return (way for way in _rounding("tf32", setup) if "matri" in way.how)
+
+
+@layer_fault("both sides of each product are rounded to TF32", remedy=NO_TF32)
+def products_in_tf32(layer: Layer, setup: Setup) -> Layer | None:
+    return replace(layer, operands="tf32") if setup.dtype == "float32" else None
+
+
+def _rounding(form: str, setup: Setup) -> Iterator[Way]:
+    cut = partial(rounded, dtype=form)
+
+    def changes(layer: Layer) -> WeightChanges:
+        as_in_keras = (lambda w: w) if keeps_two_biases(layer, "keras") else summed
+        every = {"": lambda w: w.map(cut), "(after the biases were summed)": lambda w: as_in_keras(w).map(cut)}
+        return every | {how: changing(parts, each_block(cut)) for how, parts in SOME_PARTS.items()}
+
+    def with_head(way: Way, other: Setup) -> Setup:
+        other = way.apply(other)
+        head = replace(other.network, layers=()).map(cut).head
+        return replace(other, network=replace(other.network, head=head))
+
+    if FORMATS[form].eps > FORMATS[setup.dtype].eps:
+        for way in weight_ways(changes, setup):
+            yield way
+            if setup.network.head and not way.where and way.how not in SOME_PARTS:
+                yield way._replace(apply=partial(with_head, way), how=f"{way.how} in the head too".strip())
