@@ -1,0 +1,218 @@
+# The upstream bugs that the built-in suite shows. docs/ledger.md describes the fields, and docs/upstream-bugs.md
+# has a script for each entry that reproduces it without rnnconform.
+x-keras: &keras [keras, keras-*, keras+*]
+x-masked: &masked {lengths: {not: null}}
+x-implicit-mask: &implicit-mask {<<: *masked, options.keras.mask: implicit}
+
+known:
+  # Keras
+  - id: keras-mask-dropped
+    targets: *keras
+    versions: {keras: "==3.16.0"}
+    free: {keras: "2.15.0, 3.10.0, 3.15.1"}
+    when: {<<: *implicit-mask, layers: {min: 2}}
+    fault: mask_ignored
+    where: from layer 2 on
+    reason: The mask is dropped after every recurrent layer, so the second layer of a masked stack reads the padding.
+
+  - id: keras-mask-ignored-with-a-state
+    targets: *keras
+    versions: {keras: ">=3"}
+    free: {keras: 2.15.0}
+    when:
+      - {<<: *implicit-mask, carry: caller, initial_state: random}
+      - {<<: *implicit-mask, carry: caller, chunks: {min: 2}}
+      - {<<: *implicit-mask, malformed: [state_layers, state_width]}
+    fault: mask_ignored
+    where: ""
+    reason: The mask from a Masking layer is ignored when initial_state is passed.
+
+  - id: keras-last-output-zeroed
+    targets: *keras
+    when: {<<: *masked, returns: last, options.keras.zero_output_for_mask: true}
+    fault: last_step_taken_from_padding
+    reason: >-
+      With zero_output_for_mask, the last output of a row that ends in padding is zero, though the option is
+      documented to apply only with return_sequences.
+
+  - id: keras-empty-row-output
+    targets: *keras
+    when:
+      - {returns: last, lengths: {max: 0}}
+      - {<<: *masked, returns: last, chunks: {min: 2}}
+    fault: last_step_taken_from_padding
+    reason: For a row that is all padding in one call, the last output is zero and not the state h that is returned.
+
+  - id: keras-unrolled-backward-mask
+    targets: [keras, keras+*]
+    when:
+      - {<<: *masked, options.keras.unroll: true, direction: {has: bidirectional}}
+      - {<<: *masked, options.keras.unroll: true, direction: {has: reverse}, options.keras.zero_output_for_mask: true}
+    fault: output_mask_not_reversed
+    reason: >-
+      On TensorFlow, an unrolled backward layer zeroes its output with the mask in forward order, so
+      Bidirectional(unroll=True) loses real steps of padded rows.
+
+  - id: keras-unrolled-padding-not-zeroed
+    targets: [keras-jax]
+    when:
+      - {<<: *masked, options.keras.unroll: true, direction: {has: bidirectional}}
+      - {<<: *masked, options.keras.unroll: true, options.keras.zero_output_for_mask: true}
+    fault: padding_not_zeroed
+    reason: On JAX, an unrolled layer ignores zero_output_for_mask.
+
+  - id: keras-float64-leaky-relu
+    targets: [keras]
+    when:
+      - {dtype: float64, activation: leaky_relu}
+      - {dtype: float64, gate_activation: leaky_relu}
+    fault: activation_parameters_rounded
+    reason: TensorFlow holds the slope of leaky_relu in float32, so a float64 layer is right to only 8 digits.
+
+  - id: keras-no-steps
+    targets: *keras
+    when: {steps: 0}
+    error: {match: "out of bounds"}
+    reason: A sequence of no steps fails on an index out of bounds, where it could return the initial state.
+
+  # Keras' export
+  - id: keras-export-loses-state
+    targets: [keras+*]
+    when: {carry: layer, chunks: {min: 2}}
+    fault: state_not_carried
+    reason: A stateful model exports without complaint, and then starts every call from zeros.
+
+  - id: keras-export-not-fused
+    targets: [keras+*]
+    when:
+      - {expect.fused: true, cell: [gru, rnn]}
+      - {<<: *masked, expect.fused: true}
+    error: {stage: export, match: is not fused}
+    reason: GRU, SimpleRNN and masked layers are exported as a Loop, and not as ONNX's recurrent nodes.
+
+  # PyTorch
+  - id: torch-no-steps
+    targets: [torch, torch+*, torchscript+*]
+    when: {steps: 0}
+    error: {match: sequence length to be larger than 0}
+    link: https://github.com/pytorch/pytorch/issues/50192
+    reason: A sequence of no steps is refused, which the documentation does not say.
+
+  - id: dynamo-time-axis-frozen
+    targets: [torch+*]
+    when: {traced_at: {not: null}}
+    error: {stage: run, match: Reshape}
+    link: https://github.com/pytorch/pytorch/issues/191855
+    reason: With a dynamic time axis, the traced length stays in the graph, which then fails at any other.
+
+  - id: dynamo-projection
+    targets: [torch+*]
+    when: {projection: {not: null}}
+    error: {match: "LSTM|Concat"}
+    reason: An LSTM with proj_size exports without complaint, as a graph that cannot run.
+
+  - id: dynamo-packed-sequence
+    targets: [torch+*]
+    when: *masked
+    error: {stage: export, match: "GuardOnDataDependentSymNode|but got FakeTensor"}
+    reason: A model that packs its sequences cannot be exported.
+
+  - id: dynamo-rnn-not-fused
+    targets: [torch+*]
+    when: {cell: rnn, expect.fused: true}
+    error: {stage: export, match: is not fused}
+    reason: nn.RNN is exported as unrolled products, and not as ONNX's RNN node.
+
+  - id: torchscript-projection
+    targets: [torchscript+*]
+    when: {projection: {not: null}}
+    error: {stage: export, match: LSTMs with projections}
+    reason: An LSTM with proj_size cannot be exported.
+
+  - id: torchscript-padding-value
+    targets: [torchscript+*]
+    when: {<<: *masked, options.torch.padding_value: {not: 0}}
+    fault: padding_zeroed
+    reason: The padding_value of pad_packed_sequence is dropped in silence, so padded steps hold zeros.
+
+  # ONNX Runtime
+  - id: ort-float64
+    targets: ["*+ort"]
+    when: {dtype: float64}
+    error: {match: "does not support double yet|Could not find an implementation for"}
+    link: https://github.com/microsoft/onnxruntime/issues/28339
+    reason: The recurrent operators have no float64 kernels, though the specification has that type.
+
+  - id: ort-batch-major
+    targets: [onnx+ort]
+    when: {options.onnx.layout: 1}
+    error: {stage: load, match: "layout == 1"}
+    reason: A recurrent node with layout=1 is refused.
+
+  - id: ort-gru-no-steps
+    targets: ["*+ort"]
+    when: {cell: gru, steps: 0}
+    error: {stage: run, match: "died with signal"}
+    reason: A GRU over no steps aborts the process.
+
+  - id: ort-state-after-no-steps
+    targets: ["*+ort"]
+    when: {cell: [lstm, rnn], steps: 0, initial_state: random}
+    error: {stage: run, match: "^after no steps"}
+    reason: After no steps, an LSTM or RNN returns zeros or unwritten memory as its state, and not the initial one.
+
+  - id: ort-empty-row
+    targets: [onnx+ort, torchscript+ort]
+    when:
+      - {lengths: {max: 0}}
+      - {<<: *masked, chunks: {min: 2}}
+    fault: empty_row_state_zeroed
+    reason: >-
+      A row of length 0 ends with a zero state and not its initial one, so a stream loses the state of a row that
+      has finished. The specification does not say which is right; Keras keeps the state.
+
+  # onnx.reference
+  - id: onnxref-ignores-lengths
+    targets: [onnx+onnxref, torchscript+onnxref]
+    when: *masked
+    fault: mask_ignored
+    where: ""
+    reason: sequence_lens is accepted and ignored.
+
+  - id: onnxref-ignores-clip
+    targets: [onnx+onnxref]
+    when: {clip: {not: null}}
+    fault: clip_ignored
+    reason: clip is accepted and ignored.
+
+  - id: onnxref-ignores-activations
+    targets: ["*+onnxref"]
+    when:
+      - {cell: [lstm, gru], activation: {not: tanh}}
+      - {cell: [lstm, gru], gate_activation: {not: sigmoid}}
+    fault: activations_ignored
+    reason: The activations of an LSTM or a GRU are accepted and ignored.
+
+  - id: onnxref-ignores-coupling
+    targets: [onnx+onnxref]
+    when: {coupled_gates: true}
+    fault: coupled_gates_ignored
+    reason: input_forget is accepted and ignored.
+
+  - id: onnxref-rnn-activations
+    targets: [onnx+onnxref, torchscript+onnxref]
+    when: {cell: rnn, activation: {not: [tanh, affine]}}
+    error: {stage: load, match: Unknown activation function}
+    reason: An RNN refuses every activation but Tanh and Affine, even Relu.
+
+  - id: onnxref-extra-state
+    targets: ["*+onnxref"]
+    when: {malformed: state_layers}
+    error: {stage: run, match: wrong state_layers was accepted}
+    reason: An initial state with too many directions is accepted, and the extra one is dropped.
+
+  - id: onnxref-no-steps
+    targets: ["*+onnxref"]
+    when: {steps: 0}
+    error: {stage: run, match: need at least one array}
+    reason: A sequence of no steps fails inside NumPy.

@@ -3,6 +3,7 @@
 # A value that a target always refuses, through a known bug, would hide the pairs in its row. It gets an entry of
 # its own with `coverage: 1`, where it meets every other value once. So does a value that is slow.
 x-base: &base {steps: 4, coverage: 2, tags: [pairs]}
+x-each-once: &each-once {<<: *base, coverage: 1}
 
 x-common: &common
   cell: [lstm, gru, rnn]
@@ -13,13 +14,14 @@ x-common: &common
   returns: [sequence, last]
   head: [null, {units: 3, activation: softmax}]
   initial_state: [zeros, random]
-  lengths: [null, [4, 3, 3]]
   chunks: [1, 2]
   dropout: [null, 0.5]
   malformed: [null, state_layers, state_width, features]
 
 x-activations: &activations
   [tanh, sigmoid, relu, affine, leaky_relu, thresholded_relu, scaled_tanh, hard_sigmoid, elu, softsign, softplus]
+x-gates: &gates
+  [sigmoid, tanh, relu, affine, leaky_relu, thresholded_relu, scaled_tanh, hard_sigmoid, elu, softsign, softplus]
 x-other-gates: &other-gates
   [tanh, relu, affine, leaky_relu, thresholded_relu, scaled_tanh, hard_sigmoid, elu, softsign, softplus]
 
@@ -40,6 +42,11 @@ x-torch: &torch
   <<: *common
   batch_order: [batch_first, time_first, unbatched]
   activation: [tanh, relu]
+x-torch-export: &torch-export
+  <<: *torch
+  dtype: [float32, float16]
+  options.onnx.opset: [18, 20]
+  options.onnx.optimize: [true, false]
 x-torch-lacks:
   - &relu-in-an-rnn {cell: [lstm, gru], activation: relu}
   - &pack-a-batch {lengths: [4, 3, 3], batch_order: unbatched}
@@ -50,7 +57,8 @@ x-keras: &keras
   batch_order: [batch_first, time_first]
   reset_after: [true, false]
   activation: *activations
-  gate_activation: *activations
+  gate_activation: *gates
+  lengths: [null, [4, 3, 3]]
   padding: [post, pre, holes]
   carry: [caller, layer]
   options.keras.unroll: [false, true]
@@ -62,7 +70,8 @@ x-onnx: &onnx
   batch_order: [batch_first, time_first]
   reset_after: [true, false]
   activation: *activations
-  gate_activation: *activations
+  gate_activation: *gates
+  lengths: [null, [4, 3, 3]]
   peepholes: [false, true]
   coupled_gates: [false, true]
   clip: [null, 0.8]
@@ -83,6 +92,7 @@ cases:
     targets: [torch]
     matrix:
       <<: *torch
+      lengths: [null, [4, 3, 3]]
       projection: [null, 2]
       dtype: [float32, float64, float16, bfloat16]
       options.torch.padding_value: [0, -1]
@@ -103,38 +113,51 @@ cases:
   - <<: *base
     name: torchscript-pairs
     targets: [torchscript+*]
-    matrix: &torchscript
-      <<: *torch
-      dtype: [float32, float64, float16]
-      projection: [null, 2]
+    matrix:
+      <<: *torch-export
+      lengths: [null, [4, 3, 3]]
       traced_at: [null, {steps: 3}]
       options.torch.padding_value: [0, -1]
-      options.onnx.opset: [14, 18]
-      options.onnx.optimize: [true, false]
-    exclude:
-      - *merge-needs-two
-      - *chunks-go-forward
-      - *relu-in-an-rnn
-      - *pack-a-batch
-      - *pack-forwards
-      - {cell: [gru, rnn], projection: 2}
+    exclude: [*merge-needs-two, *chunks-go-forward, *relu-in-an-rnn, *pack-a-batch, *pack-forwards]
 
   - <<: *base
     name: dynamo-pairs
     targets: [torch+*]
+    matrix: *torch-export
+    exclude: &torch-impossible [*merge-needs-two, *chunks-go-forward, *relu-in-an-rnn]
+
+  - <<: *each-once
+    name: dynamo-dynamic-pairs
+    targets: [torch+*]
+    traced_at: {steps: 3}
+    matrix: *torch-export
+    exclude: *torch-impossible
+
+  - <<: *each-once
+    name: dynamo-packed-pairs
+    targets: [torch+*]
+    lengths: [4, 3, 3]
     matrix:
-      <<: *torch
-      dtype: [float32, float64, float16]
-      projection: [null, 2]
-      options.onnx.opset: [18, 20]
-      options.onnx.optimize: [true, false]
+      <<: *torch-export
+      direction: [forward, bidirectional]
+      batch_order: [batch_first, time_first]
     exclude:
-      - *merge-needs-two
-      - *chunks-go-forward
+      - {direction: forward, merge: [sum, mul, ave]}
+      - {chunks: 2, direction: bidirectional}
       - *relu-in-an-rnn
-      - *pack-a-batch
-      - *pack-forwards
-      - {cell: [gru, rnn], projection: 2}
+
+  - <<: *each-once
+    name: torch-export-float64-pairs
+    targets: [torch+*, torchscript+*]
+    matrix: {<<: *torch-export, dtype: [float64]}
+    exclude: *torch-impossible
+
+  - <<: *each-once
+    name: torch-export-projection-pairs
+    targets: [torch+*, torchscript+*]
+    projection: 2
+    matrix: {<<: *torch-export, cell: [lstm], activation: [tanh], dtype: [float32, float64, float16]}
+    exclude: [*merge-needs-two, *chunks-go-forward]
 
   - <<: *base
     name: keras-pairs
@@ -167,6 +190,7 @@ cases:
       <<: *keras
       traced_at: [null, {batch: 2, steps: 3}]
       options.onnx.optimize: [true, false]
+      options.onnx.opset: [null, 18]
     exclude:
       - *merge-needs-two
       - *chunks-go-forward
@@ -177,7 +201,16 @@ cases:
       - {carry: layer, initial_state: random}
       - {carry: layer, traced_at: {batch: 2, steps: 3}}
       - {options.keras.unroll: true, traced_at: {batch: 2, steps: 3}}
-      - {layers: 2, direction: bidirectional}
+      - {layers: 2, direction: bidirectional}  # slow to export: the next entry has these
+
+  - <<: *base
+    name: keras-export-stacked-pairs
+    targets: [keras+*]
+    cell: lstm
+    layers: 2
+    direction: bidirectional
+    matrix:
+      merge: [concat, sum, mul, ave]
 
   - <<: *base
     name: onnx-pairs
@@ -185,4 +218,17 @@ cases:
     matrix:
       <<: *onnx
       dtype: [float32, float16]
+    exclude: *onnx-impossible
+
+  - <<: *each-once
+    name: onnx-float64-pairs
+    targets: [onnx+*]
+    dtype: float64
+    matrix: *onnx
+    exclude: *onnx-impossible
+
+  - <<: *each-once
+    name: onnx-batch-major-pairs
+    targets: [onnx+*]
+    matrix: {<<: *onnx, dtype: [float32, float64, float16], options.onnx.layout: [1]}
     exclude: *onnx-impossible

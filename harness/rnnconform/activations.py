@@ -29,7 +29,7 @@ def clipped(x: Array, low: float, high: float) -> Array:
 DEFINITIONS: dict[str, tuple[Callable[..., Array], dict[str, float]]] = {
     "tanh": (np.tanh, {}),
     "sigmoid": (lambda x: 0.5 + 0.5 * np.tanh(0.5 * x), {}),
-    "relu": (lambda x: np.where(x.real < 0, 0, x), {}),
+    "relu": (lambda x: np.where(x.real <= 0, 0, x), {}),
     "affine": (lambda x, alpha, beta: alpha * x + beta, {"alpha": 1.0, "beta": 0.0}),
     "leaky_relu": (lambda x, alpha: np.where(x.real < 0, alpha * x, x), {"alpha": 0.01}),
     "thresholded_relu": (lambda x, alpha: np.where(x.real < alpha, 0, x), {"alpha": 1.0}),

@@ -108,7 +108,9 @@ class Layer:
             return Activation(function.name, **{k: float(np.float32(v)) for k, v in function.parameters.items()})
 
         clip = self.clip and float(np.float32(self.clip))
-        return replace(self, activation=narrowed(self.activation), gate_activation=narrowed(self.gate_activation), clip=clip)
+        return replace(
+            self, activation=narrowed(self.activation), gate_activation=narrowed(self.gate_activation), clip=clip
+        )
 
     def _block(self, part: str) -> Array:
         gates: Gates = getattr(self.weights[0], part)

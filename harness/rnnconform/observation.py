@@ -1,8 +1,8 @@
 """What a target did, as plain data for the judge."""
 
 from dataclasses import dataclass, field
-from typing import Literal
 
+from rnnconform.network import Fill
 from rnnconform.precision import Dtype
 from rnnconform.results import Stage
 from rnnconform.stimulus import Tensors
@@ -14,8 +14,9 @@ class Conventions:
     """Where a target is documented to differ from the canonical tensors. The reference is held to the same."""
 
     texts: tuple[str, ...] = ()  # for the report
-    fills: tuple[float | Literal["previous"], ...] = ()  # by layer, what padded steps hold; none means zeros
+    fills: tuple[Fill, ...] = ()  # by layer, what padded steps hold; none means zeros
     clips_cell: bool = True
+    float32_attributes: bool = False  # `clip` and the parameters of activations are held in float32
     computes_in: Dtype | None = None  # weights and inputs are first rounded to this
 
 

@@ -2,7 +2,9 @@
 
 from dataclasses import replace
 
-from rnnconform.faults.catalogue import layer_fault
+import numpy as np
+
+from rnnconform.faults.catalogue import layer_fault, setup_fault
 from rnnconform.network import Layer
 from rnnconform.stimulus import Setup
 
@@ -10,3 +12,45 @@ from rnnconform.stimulus import Setup
 @layer_fault("the mask is ignored", remedy="pass the mask or the lengths to every recurrent layer yourself")
 def mask_ignored(layer: Layer, setup: Setup) -> Layer | None:
     return None if setup.stimulus.mask is None else replace(layer, reads_padding=True)
+
+
+@layer_fault("padded steps hold zeros", remedy="fill the padded steps yourself, after the call")
+def padding_zeroed(layer: Layer, setup: Setup) -> Layer | None:
+    return None if setup.stimulus.mask is None or layer.fill == 0 else replace(layer, fill=0.0)
+
+
+@layer_fault("padded steps repeat the previous output", remedy="multiply the output by the mask")
+def padding_not_zeroed(layer: Layer, setup: Setup) -> Layer | None:
+    return None if setup.stimulus.mask is None or layer.fill != 0 else replace(layer, fill="previous")
+
+
+@layer_fault(
+    "a backward direction's output is zeroed by a mask that was not reversed with it",
+    remedy="reverse the mask with the sequence; in Keras, do not unroll",
+)
+def output_mask_not_reversed(layer: Layer, setup: Setup) -> Layer | None:
+    applies = setup.stimulus.mask is not None and layer.direction != "forward" and layer.fill == 0
+    return replace(layer, fill="misaligned") if applies else None
+
+
+@setup_fault(
+    "the last output is taken from a padded step",
+    remedy="use the final state h, and not the final step of the output",
+)
+def last_step_taken_from_padding(setup: Setup) -> Setup | None:
+    applies = setup.stimulus.mask is not None and setup.returns == "last"
+    return setup.with_layers(last_from_output=True) if applies else None
+
+
+@setup_fault(
+    "a row with no real step ends with a zero state, not its initial one",
+    remedy="put back the initial state of the rows whose length is 0",
+)
+def empty_row_state_zeroed(setup: Setup) -> Setup | None:
+    stimulus = setup.stimulus
+    if stimulus.mask is None:
+        return None
+    resets = np.zeros((stimulus.steps + 1, stimulus.batch), bool) if stimulus.resets is None else stimulus.resets.copy()
+    for call in stimulus.calls:
+        resets[call.stop] |= ~stimulus.mask[call].any(axis=0)
+    return setup.with_stimulus(resets=resets) if resets.any() else None

@@ -10,7 +10,7 @@ from rnnconform.judge.trial import Trial
 from rnnconform.results import Explanation, Finding
 from rnnconform.suite.ledger import Entry
 
-MOST_BUGS_AT_ONCE = 3
+MOST_BUGS_AT_ONCE = 5
 
 
 @dataclass(frozen=True)

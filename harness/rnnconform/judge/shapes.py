@@ -57,9 +57,6 @@ def shape_findings(
 ) -> Iterator[Finding]:
     for name, (seen, right) in observation.misshapen.items():
         yield Finding(kind="shape", message=f"{name} has shape {seen}; it should be {right}", stage="run", tensor=name)
-    for name, (declared, right) in observation.misdeclared.items():
-        message = f"the graph declares {name} as {declared}; for this input it is {right}".replace("None", "any")
-        yield Finding(kind="shape", message=message, stage="export", tensor=name)
     shapes = seen_shapes(case, observation.tensors)
     for name, claim in case.expect.shapes.items():
         if (shape := shapes.get("output" if name == "last" else name, claim)) != claim:

@@ -41,6 +41,10 @@ class Trial:
         ]
         # The gradients of a wrong forward pass would only say it again.
         findings = findings or self._gradients.findings
+        if not self.setup.stimulus.steps:
+            # Nothing is computed, so a wrong value is memory that was never written. No fault can reproduce that,
+            # and with a stage a ledger's error pattern can excuse it.
+            findings = [replace(one, stage="run", message=f"after no steps, {one.message}") for one in findings]
         return [replace(one, message=f"{self.label}, {one.message}") if self.label else one for one in findings]
 
     @property
@@ -80,6 +84,8 @@ def following(conventions: Conventions, setup: Setup) -> Setup:
         replace(layer, fill=fill, clips_cell=conventions.clips_cell)
         for layer, fill in zip(network.layers, fills, strict=True)
     )
+    if conventions.float32_attributes:
+        layers = tuple(layer.with_float32_attributes() for layer in layers)
     setup = replace(setup, network=replace(network, layers=layers))
     if dtype := conventions.computes_in:
         state = {name: rounded(values, dtype) for name, values in setup.stimulus.state.items()}

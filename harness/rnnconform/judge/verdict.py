@@ -45,6 +45,9 @@ def judge(docket: Docket, first: Trial, further: Sequence[Trial] = ()) -> Result
     excused, doubt = _excuse_errors(docket, result, structural), ""
     for trial in (trial for trial in (first, *further) if trial.findings):
         result.findings += trial.findings
+        if all(finding.stage for finding in trial.findings):
+            excused &= _excuse_errors(docket, result, trial.findings)
+            continue
         match = known.match_faults(trial, docket.excusing)
         excused &= match is not None
         if match and not match.sure:
@@ -138,6 +141,9 @@ def _conventions(case: Case, observation: Observation) -> Iterator[str]:
 
 
 def _notes(case: Case, observation: Observation) -> Iterator[str]:
+    # A runtime goes by the tensors that it computes, so a wrong declaration alone changes no result.
+    for name, (declared, right) in observation.misdeclared.items():
+        yield f"The graph declares {name} as {declared}, though it rightly gives {right}.".replace("None", "any")
     if observation.refusal:
         yield f"The malformed call was refused: {observation.refusal.message}"
     if observation.gradients:

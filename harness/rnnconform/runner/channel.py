@@ -4,6 +4,7 @@ import gc
 import importlib
 import os
 import pickle
+import pkgutil
 import signal
 import threading
 import time
@@ -39,7 +40,8 @@ def serve() -> None:
         except EOFError:
             os._exit(0)
         try:
-            _send("value", getattr(tasks, name)(*arguments))
+            task = pkgutil.resolve_name(name) if ":" in name else getattr(tasks, name)
+            _send("value", task(*arguments))
         except Exception:
             _send("exception", traceback.format_exc(limit=-3))
         if name == "warm_up":

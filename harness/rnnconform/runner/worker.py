@@ -62,7 +62,7 @@ class Worker:
         return size - self._first_size < MOST_GROWTH
 
     def call(self, task: str, *arguments: Any, timeout: float) -> Any:
-        """Run a function of `runner.tasks` there."""
+        """Run a function of `runner.tasks` there, or any that is named as "module:function"."""
         process, hung = self._process, threading.Event()
         assert process.stdin and process.stdout
 

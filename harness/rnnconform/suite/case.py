@@ -134,7 +134,7 @@ class Case(Model):
     @property
     def takes_state(self) -> bool:
         """Is the initial state an input of the model?"""
-        needed = self.initial_state == "random" or self.chunks > 1 or "gradients" in self.checks
+        needed = self.initial_state == "random" or self.chunks > 1
         return self.carry == "caller" and (needed or self.malformed in ("state_layers", "state_width"))
 
     @model_validator(mode="before")

@@ -9,7 +9,6 @@ from itertools import combinations, permutations
 
 import numpy as np
 
-from rnnconform.precision import Array
 from rnnconform.suite import limits
 
 # An exclusion forbids the rows that have, on each of its axes, one of the values given for it.
@@ -73,19 +72,25 @@ class _Cover:
             (axis for axis in range(len(domains)) if axis not in done),
             key=lambda axis: (len(domains[axis]) == 1, len(self.rules[axis]), len(domains[axis])),
         )
-        chosen = [self.first[other] + domains[other][0] for other in done]
-        for value in self._best_first(axis, domains[axis], chosen):
+        for value in self._best_first(axis, domains, done):
             if (narrowed := self._choose(domains, axis, value)) and (row := self._complete(narrowed, [*done, axis])):
                 return row
         self.dead_ends += 1
         limits.check(self.dead_ends, MOST_DEAD_ENDS, "dead ends among the exclusions", "split the matrix")
         return None
 
-    def _best_first(self, axis: int, values: tuple[int, ...], chosen: list[int]) -> list[int]:
-        tables: Array = self.missing[self.first[axis] + np.array(values)]
-        gains = tables[np.ix_(range(len(values)), *[chosen] * (self.strength - 1))].reshape(len(values), -1).sum(axis=1)
-        needs = tables.reshape(len(values), -1).sum(axis=1)
-        return [values[index] for index in np.lexsort((-needs, -gains))]
+    def _best_first(self, axis: int, domains: Domains, done: list[int]) -> list[int]:
+        """By what a value covers now, then by what it still could in this row, then as written."""
+        values = domains[axis]
+        if len(values) == 1:
+            return list(values)
+        chosen = [self.first[other] + domains[other][0] for other in done]
+        possible = [self.first[other] + value for other, domain in enumerate(domains) for value in domain]
+        gains, hopes = (
+            self.missing[np.ix_(self.first[axis] + values, *[others] * (self.strength - 1))].reshape(len(values), -1)
+            for others in (chosen, possible)
+        )
+        return [values[index] for index in np.lexsort((-hopes.sum(axis=1), -gains.sum(axis=1)))]
 
     def _choose(self, domains: Domains, axis: int, value: int) -> Domains | None:
         """The domains once the axis has this value, or None if an exclusion forbids it."""

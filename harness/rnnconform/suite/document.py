@@ -13,7 +13,6 @@ import yaml
 from rnnconform.errors import InputError
 from rnnconform.suite import limits
 
-NODES: type = yaml.NodeEvent
 NULLS = ("", "~", "null", "Null", "NULL")
 
 
@@ -73,9 +72,10 @@ class _Builder:
         self._events = events
         found = None
         for event in events:
-            if isinstance(event, NODES) and (node := self._node(event, 0)) is not None:
+            line = event.start_mark.line + 1
+            if isinstance(event, yaml.NodeEvent) and (node := self._node(event, 0)) is not None:
                 if found is not None:
-                    self.line = event.start_mark.line + 1
+                    self.line = line
                     raise ValueError("a second document starts here; remove the '---' and keep one list")
                 found = node
         return found

@@ -4,14 +4,12 @@ from collections.abc import Sequence
 from typing import Any
 
 import keras
-import numpy as np
 
 from rnnconform.frameworks.keras.activations import built_in_name, to_keras
-from rnnconform.frameworks.keras.backend import KERAS_2, allow_dtype, flip_time
-from rnnconform.layouts import pack
-from rnnconform.network import Layer, Network
+from rnnconform.frameworks.keras.backend import BACKEND, KERAS_2, allow_dtype, flip_time
+from rnnconform.layouts import to_variables
+from rnnconform.network import Fill, Network
 from rnnconform.observation import Conventions
-from rnnconform.precision import Array
 from rnnconform.wiring import Port, Usage, Wiring, sequence_ports, state_ports
 
 CLASSES = {"lstm": keras.layers.LSTM, "gru": keras.layers.GRU, "rnn": keras.layers.SimpleRNN}
@@ -69,14 +67,19 @@ class Stack:
 
     def conventions(self) -> Conventions:
         usage, layers, texts = self.usage, self.network.layers, []
-        # Bidirectional always zeroes padded steps.
-        repeats = [layer.direction != "bidirectional" and not usage.zero_output_for_mask for layer in layers]
+        # Bidirectional decides for itself: it zeroes the padded steps of a sequence.
+        zeroed = [
+            made.return_sequences if layer.directions == 2 else usage.zero_output_for_mask
+            for layer, made in zip(layers, self.recurrent, strict=True)
+        ]
+        repeated: Fill = "state" if BACKEND == "jax" and not usage.unroll else "previous"
         if self.wiring.outputs[0].reversed:
             texts.append("Keras returns the output of a go_backwards layer reversed in time.")
         if any(layer.direction == "reverse" for layer in layers[:-1]):
             texts.append("The output of a go_backwards layer is flipped back before the next layer reads it.")
-        if usage.masked and repeats[-1] and usage.returns == "sequence":
-            texts.append("At a padded step Keras repeats the previous output, or gives zeros before the first.")
+        if usage.masked and not zeroed[-1] and usage.returns == "sequence":
+            first = "the initial state" if repeated == "state" else "zeros"
+            texts.append(f"At a padded step Keras repeats the previous output, or gives {first} before the first.")
         if usage.mixed_precision:
             texts.append(f"Under {self.policy}, weights and inputs are rounded to {usage.mixed_precision} first.")
         for function in dict.fromkeys(f for layer in layers for f in (layer.activation, layer.gate_activation)):
@@ -84,7 +87,7 @@ class Stack:
                 used = "the built-in is used" if built_in_name(function) else "so this one is passed as a callable"
                 texts.append(f"hard_sigmoid has slope {'0.2 in Keras 2' if KERAS_2 else '1/6 in Keras 3'}: {used}.")
         return Conventions(
-            tuple(texts), tuple("previous" if repeat else 0.0 for repeat in repeats), computes_in=usage.mixed_precision
+            tuple(texts), tuple(0.0 if zeroes else repeated for zeroes in zeroed), computes_in=usage.mixed_precision
         )
 
     def _layer(self, index: int) -> Any:
@@ -119,24 +122,6 @@ class Stack:
             return flip_time(x)
         # The mask that a go_backwards layer passes on is in input order already.
         return keras.layers.Lambda(flip_time, lambda shape: shape, lambda _, mask: mask, dtype=self.policy)(x)
-
-
-def to_variables(layer: Layer, dtype: Any) -> list[Array]:
-    """The layer's weights as `set_weights` takes them."""
-    variables = []
-    for arrays in pack(layer.map(lambda array: array.astype(dtype, copy=False)), "keras"):
-        variables += [arrays["input"], arrays["recurrent"]]
-        if "recurrent_bias" in arrays:
-            variables.append(np.stack([arrays["input_bias"], arrays["recurrent_bias"]]))
-        elif layer.bias:
-            variables.append(arrays["input_bias"])
-    return variables
-
-
-def from_variables(kernel: Array, recurrent: Array, bias: Array | None = None) -> dict[str, Array]:
-    """One direction's variables, by the names of the fields of `Weights`."""
-    biases = () if bias is None else np.atleast_2d(bias)
-    return {"input": kernel, "recurrent": recurrent} | dict(zip(("input_bias", "recurrent_bias"), biases, strict=False))
 
 
 def _wiring(network: Network, usage: Usage) -> Wiring:

@@ -25,7 +25,10 @@ def describe(model: Any, network: Network, source: Description) -> Export:
     nodes = [node for node in graph.node if node.op_type in RECURRENT]
     fused = sum(map(_directions, nodes)) == sum(layer.directions for layer in network.layers)
     if fused:
-        stored, note = _count(model, nodes, network)
+        try:
+            stored, note = _count(model, nodes, network)
+        except ValueError:  # the runtime is the one to say what is wrong with such a graph
+            stored, note = None, "The graph's weights cannot be evaluated, so there is no honest count."
     else:
         form = "a Loop" if any(node.op_type in ("Loop", "Scan") for node in graph.node) else "unrolled products"
         stored, note = None, f"The graph uses {form} and not recurrent nodes, so it gives no honest count."

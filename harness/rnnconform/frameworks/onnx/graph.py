@@ -9,7 +9,7 @@ from rnnconform.activations import SIGMOID, TANH, Activation
 from rnnconform.frameworks.onnx.description import describe
 from rnnconform.layouts import pack
 from rnnconform.network import Layer, Network
-from rnnconform.observation import Description, Export
+from rnnconform.observation import Conventions, Description, Export
 from rnnconform.precision import Array
 from rnnconform.wiring import Port, Usage, Wiring, sequence_ports, state_ports
 
@@ -25,7 +25,11 @@ ELEMENTS = {
 
 def export(network: Network, usage: Usage) -> Export:
     builder = Builder(network, usage)
-    return describe(builder.model(), network, Description(builder.wiring, None))
+    conventions = Conventions()
+    if usage.dtype == "float64":
+        text = "ONNX holds attributes, such as clip and an activation's alpha, in float32."
+        conventions = Conventions((text,), float32_attributes=True)
+    return describe(builder.model(), network, Description(builder.wiring, None, conventions))
 
 
 def operator_name(function: Activation) -> str:

@@ -8,19 +8,12 @@ import torch
 from torch import nn
 from torch.nn.utils.rnn import pack_padded_sequence, pad_packed_sequence
 
-from rnnconform.layouts import pack
+from rnnconform.layouts import TORCH_PARAMETERS, pack
 from rnnconform.network import Layer, Network
 from rnnconform.observation import Conventions
 from rnnconform.wiring import Port, Usage, Wiring, sequence_ports, state_ports
 
 CLASSES = {"lstm": nn.LSTM, "gru": nn.GRU, "rnn": nn.RNN}
-PARAMETERS = {
-    "input": "weight_ih",
-    "recurrent": "weight_hh",
-    "input_bias": "bias_ih",
-    "recurrent_bias": "bias_hh",
-    "projection": "weight_hr",
-}
 HEAD_ACTIVATIONS: dict[str, Callable[[Any], Any]] = {
     "linear": lambda x: x,
     "softmax": lambda x: torch.softmax(x, dim=-1),
@@ -42,13 +35,13 @@ class Stack(nn.Module):  # type: ignore[misc]
             _module([network.layers[index] for index in group], usage.batch_order == "batch_first", dtype)
             for group in self.groups
         )
-        self.head: Any = network.head and nn.Linear(*network.head.kernel.shape[::-1], dtype=dtype)
+        self.head: Any = nn.Linear(*network.head.kernel.shape[::-1], dtype=dtype) if network.head else None
         with torch.no_grad():
             for layer, stored in zip(network.layers, self.stored(), strict=True):
                 for arrays, parameters in zip(pack(layer, "torch"), stored, strict=True):
                     for part, parameter in parameters.items():
                         parameter.copy_(torch.from_numpy(arrays[part]).reshape_as(parameter))
-            if network.head:
+            if network.head and self.head:
                 self.head.weight.copy_(torch.tensor(network.head.kernel))
                 self.head.bias.copy_(torch.tensor(network.head.bias))
         self.eval()
@@ -118,7 +111,7 @@ class Stack(nn.Module):  # type: ignore[misc]
 def layer_parameters(module: Any, depth: int) -> list[dict[str, Any]]:
     """One layer of an nn.LSTM, nn.GRU or nn.RNN: for each direction, its parameters by neutral name."""
     return [
-        {part: getattr(module, full) for part, name in PARAMETERS.items() if hasattr(module, full := name + suffix)}
+        {part: getattr(module, n + suffix) for part, n in TORCH_PARAMETERS.items() if hasattr(module, n + suffix)}
         for suffix in (f"_l{depth}", f"_l{depth}_reverse")[: 1 + module.bidirectional]
     ]
 
