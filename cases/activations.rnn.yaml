@@ -31,3 +31,22 @@ cases:
         - {name: affine, alpha: 0.5, beta: 0.1}
         - {name: thresholded_relu, alpha: 0.3}
         - {name: hard_sigmoid, alpha: 0.3, beta: 0.4}
+
+  # Softplus of a large input is that input.
+  - name: large-softplus
+    activation: softplus
+    steps: 2
+    targets: [keras, keras-*, onnx+*]
+    tags: [activation]
+    matrix:
+      cell: [lstm, gru, rnn]
+      scale: [1, 100]
+
+  - name: float64-leaky-relu
+    cell: gru
+    activation: leaky_relu
+    dtype: float64
+    targets: [keras, keras-*]
+    tags: [activation, dtype]
+    matrix:
+      activation.alpha: [0.2, 0.25]

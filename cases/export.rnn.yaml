@@ -54,3 +54,13 @@ cases:
     matrix:
       cell: [lstm, gru, rnn]
       options.onnx.opset: [11, 14, 20]
+
+  - name: float16-head
+    cell: gru
+    dtype: float16
+    head: {units: 3}
+    traced_at: {steps: 3}
+    targets: [torchscript+*, onnx+*]
+    tags: [export, dtype]
+    matrix:
+      options.onnx.optimize: [true, false]

@@ -66,7 +66,7 @@ known:
     when:
       - {dtype: float64, activation: leaky_relu}
       - {dtype: float64, gate_activation: leaky_relu}
-    fault: activation_parameters_rounded
+    fault: leaky_slope_rounded
     reason: TensorFlow holds the slope of leaky_relu in float32, so a float64 layer is right to only 8 digits.
 
   - id: keras-no-steps
@@ -135,6 +135,13 @@ known:
     fault: padding_zeroed
     reason: The padding_value of pad_packed_sequence is dropped in silence, so padded steps hold zeros.
 
+  - id: torchscript-packed-state-only
+    targets: [torchscript+*]
+    when: {<<: *masked, returns: last}
+    error: {stage: export, match: _M_range_check}
+    sometimes: true
+    reason: A model that packs its sequences and uses only the final state fails to export, on an internal range check.
+
   # ONNX Runtime
   - id: ort-float64
     targets: ["*+ort"]
@@ -170,6 +177,26 @@ known:
     reason: >-
       A row of length 0 ends with a zero state and not its initial one, so a stream loses the state of a row that
       has finished. The specification does not say which is right; Keras keeps the state.
+
+  - id: ort-softplus-overflows
+    targets: [onnx+ort, keras+ort]
+    when: [{activation: softplus}, {gate_activation: softplus}]
+    error: {stage: run, match: is NaN or infinite}
+    sometimes: true
+    reason: Softplus in a recurrent node overflows for an input above 88, where its value is simply that input.
+
+  - id: ort-float16-optimiser-crash
+    targets: [onnx+ort]
+    when:
+      - <<: &dense-in-float16
+          {dtype: float16, traced_at: {not: null}, head: {not: null}, returns: sequence, options.onnx.optimize: true}
+        batch_order: batch_first
+        options.onnx.layout: 0
+      - {<<: *dense-in-float16, batch_order: time_first, options.onnx.layout: 1}
+    error: {stage: load, match: died with signal 11}
+    reason: >-
+      Optimising a float16 graph with dynamic axes, where a Transpose feeds the dense head, ends in a segmentation
+      fault.
 
   # onnx.reference
   - id: onnxref-ignores-lengths

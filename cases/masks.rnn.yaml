@@ -59,3 +59,21 @@ cases:
       cell: [lstm, gru, rnn]
       initial_state: [zeros, random]
       returns: [sequence, last]
+
+  - name: unrolled
+    cell: gru
+    direction: bidirectional
+    lengths: [6, 2, 4]
+    targets: *keras
+    tags: [mask]
+    matrix:
+      options.keras.unroll: [false, true]
+
+  - name: packed-export
+    cell: gru
+    lengths: [6, 2, 4]
+    targets: [torchscript+*]
+    tags: [mask, export]
+    matrix:
+      returns: [sequence, last]
+      options.torch.padding_value: [0, -1]

@@ -57,6 +57,9 @@ class Activation:
     def parameters(self) -> dict[str, float]:
         return {key: value for key, value in (("alpha", self.alpha), ("beta", self.beta)) if value is not None}
 
+    def in_float32(self) -> "Activation":
+        return Activation(self.name, **{key: float(np.float32(value)) for key, value in self.parameters.items()})
+
     def __call__(self, x: Array) -> Array:
         return DEFINITIONS[self.name][0](x, **self.parameters)
 

@@ -4,8 +4,6 @@ from collections.abc import Callable, Iterator
 from dataclasses import dataclass, fields, replace
 from typing import Any, Literal
 
-import numpy as np
-
 from rnnconform.activations import LINEAR, SIGMOID, TANH, Activation
 from rnnconform.precision import Array
 
@@ -102,15 +100,6 @@ class Layer:
 
     def map(self, change: Callable[[Array], Array]) -> "Layer":
         return replace(self, weights=tuple(weights.map(change) for weights in self.weights))
-
-    def with_float32_attributes(self) -> "Layer":
-        def narrowed(function: Activation) -> Activation:
-            return Activation(function.name, **{k: float(np.float32(v)) for k, v in function.parameters.items()})
-
-        clip = self.clip and float(np.float32(self.clip))
-        return replace(
-            self, activation=narrowed(self.activation), gate_activation=narrowed(self.gate_activation), clip=clip
-        )
 
     def _block(self, part: str) -> Array:
         gates: Gates = getattr(self.weights[0], part)

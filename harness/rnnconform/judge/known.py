@@ -46,8 +46,8 @@ def match_faults(trial: Trial, entries: Sequence[Entry]) -> Match | None:
 
 def would_show(entry: Entry, trial: Trial | None) -> bool:
     """Had the target this bug, would the case have failed? If not, its pass says nothing of a fix."""
-    if entry.error:
-        return True
+    if entry.error or entry.sometimes:
+        return not entry.sometimes
     return trial is not None and any(trial.with_setup(v.apply(trial.setup)).findings for v in _variants(entry, trial))
 
 

@@ -8,6 +8,7 @@ import numpy as np
 from rnnconform.judge.gradients import GradientReport, judge_gradients, judge_training
 from rnnconform.judge.identities import identity_findings
 from rnnconform.judge.numbers import Comparison, compare_all, numeric_findings
+from rnnconform.network import Layer
 from rnnconform.observation import Conventions, Observation
 from rnnconform.precision import rounded
 from rnnconform.reference.expectation import Expectation, expect
@@ -41,9 +42,11 @@ class Trial:
         ]
         # The gradients of a wrong forward pass would only say it again.
         findings = findings or self._gradients.findings
+        # No fault reproduces an overflow, or the unwritten memory that comes back from no steps. Such findings get
+        # a stage, as errors have, so that a ledger can describe them by their text.
+        if spoilt := {one.name for one in self.comparisons if np.isinf(one.errors).any()}:
+            findings = [replace(one, stage="run") for one in findings if one.kind == "numeric" and one.tensor in spoilt]
         if not self.setup.stimulus.steps:
-            # Nothing is computed, so a wrong value is memory that was never written. No fault can reproduce that,
-            # and with a stage a ledger's error pattern can excuse it.
             findings = [replace(one, stage="run", message=f"after no steps, {one.message}") for one in findings]
         return [replace(one, message=f"{self.label}, {one.message}") if self.label else one for one in findings]
 
@@ -85,10 +88,16 @@ def following(conventions: Conventions, setup: Setup) -> Setup:
         for layer, fill in zip(network.layers, fills, strict=True)
     )
     if conventions.float32_attributes:
-        layers = tuple(layer.with_float32_attributes() for layer in layers)
+        layers = tuple(map(_with_float32_attributes, layers))
     setup = replace(setup, network=replace(network, layers=layers))
     if dtype := conventions.computes_in:
         state = {name: rounded(values, dtype) for name, values in setup.stimulus.state.items()}
         setup = replace(setup, network=setup.network.map(lambda array: rounded(array, dtype)), dtype=dtype)
         setup = setup.with_stimulus(x=rounded(setup.stimulus.x, dtype), state=state)
     return setup
+
+
+def _with_float32_attributes(layer: Layer) -> Layer:
+    functions = layer.activation.in_float32(), layer.gate_activation.in_float32()
+    clip = layer.clip and float(np.float32(layer.clip))
+    return replace(layer, activation=functions[0], gate_activation=functions[1], clip=clip)

@@ -55,6 +55,8 @@ def read(path: Path) -> Any:
         line = error.problem_mark.line if error.problem_mark else 0
         tabbed = b"\t" in b"".join(data.splitlines()[line : line + 1])
         cause = "a tab cannot indent YAML; use spaces" if tabbed else f"not valid YAML: {error.problem}"
+        if "nesting depth" in cause:  # the parser reads ahead, and may meet its own limit before ours
+            cause = f"the nesting is past the limit of {limits.NESTING}; flatten the file"
         raise InputError(f"{path}:{line + 1}: {cause}") from None
     except ValueError as error:
         raise InputError(f"{path}:{builder.line}: {error}") from None

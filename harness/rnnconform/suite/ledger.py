@@ -42,6 +42,7 @@ class Entry(Model):
     fault: Word[str] | None = None
     where: str | None = None  # narrows the fault to one of its variants
     error: ErrorPattern | None = None
+    sometimes: bool = False  # it depends on more than `when` can say, so a pass is no sign of a fix
 
     @field_validator("when", mode="before")
     @classmethod
