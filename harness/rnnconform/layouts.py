@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
+from typing import Any
 
 import numpy as np
 
@@ -30,6 +31,13 @@ LAYOUTS = {
         {"lstm": ("input", "output", "forget", "cell"), "gru": ("update", "reset", "new"), "rnn": ("hidden",)},
         peepholes=("input", "output", "forget"),
     ),
+}
+TORCH_PARAMETERS = {
+    "input": "weight_ih",
+    "recurrent": "weight_hh",
+    "input_bias": "bias_ih",
+    "recurrent_bias": "bias_hh",
+    "projection": "weight_hr",
 }
 
 
@@ -66,6 +74,24 @@ def unpack(arrays: Mapping[str, Array], cell: Cell, layout: str) -> Weights:
         return dict(zip(order, np.split(arrays[part].T if row.transposed else arrays[part], len(order)), strict=True))
 
     return Weights(**{part: split(part) for part in arrays})
+
+
+def to_variables(layer: Layer, dtype: Any) -> list[Array]:
+    """The layer's weights as Keras' `set_weights` takes them."""
+    variables = []
+    for arrays in pack(layer.map(lambda array: array.astype(dtype, copy=False)), "keras"):
+        variables += [arrays["input"], arrays["recurrent"]]
+        if "recurrent_bias" in arrays:
+            variables.append(np.stack([arrays["input_bias"], arrays["recurrent_bias"]]))
+        elif layer.bias:
+            variables.append(arrays["input_bias"])
+    return variables
+
+
+def from_variables(kernel: Array, recurrent: Array, bias: Array | None = None) -> dict[str, Array]:
+    """One direction's Keras variables, by the names of the fields of `Weights`."""
+    biases = () if bias is None else np.atleast_2d(bias)
+    return {"input": kernel, "recurrent": recurrent} | dict(zip(("input_bias", "recurrent_bias"), biases, strict=False))
 
 
 def _order(row: Layout, cell: Cell, part: str) -> Sequence[str]:

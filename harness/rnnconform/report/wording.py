@@ -1,10 +1,10 @@
 """Phrases that every report shares."""
 
-import re
 from collections import Counter
 from collections.abc import Iterable, Sequence
 from typing import get_args
 
+from rnnconform.ordering import natural as natural
 from rnnconform.results import Environment, Result, Verdict
 
 VERDICTS: tuple[Verdict, ...] = get_args(Verdict)
@@ -42,11 +42,6 @@ def packages(versions: dict[str, str]) -> str:
 def release(version: str) -> str:
     """A version without its build: 2.13.0+cpu and 2.13.0+cu128 are one release."""
     return version.partition("+")[0]
-
-
-def natural(name: str) -> list[str | int]:
-    """A sort key under which 3.9 comes before 3.10, and torch2.4 before torch2.13."""
-    return [int(part) if index % 2 else part for index, part in enumerate(re.split(r"([0-9]{1,30})", name))]
 
 
 def subject(result: Result) -> str:

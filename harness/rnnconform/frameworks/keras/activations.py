@@ -6,16 +6,11 @@ from typing import Any
 
 import keras
 
-from rnnconform.activations import Activation, activation
+from rnnconform.activations import Activation
+from rnnconform.formats.keras_layers import built_in_activations
 from rnnconform.frameworks.keras.backend import KERAS_2
 
-_NAMES = ("tanh", "sigmoid", "relu", "elu", "softsign", "softplus", "linear", "softmax")
-BUILT_IN = [
-    *((name, activation(name)) for name in _NAMES),
-    ("linear", activation("affine")),
-    ("hard_sigmoid", activation("hard_sigmoid", alpha=0.2 if KERAS_2 else 1 / 6)),
-    *([] if KERAS_2 else [("leaky_relu", activation("leaky_relu", alpha=0.2))]),
-]
+BUILT_IN = built_in_activations(keras_2=KERAS_2)
 
 
 def built_in_name(wanted: Activation) -> str | None:

@@ -27,6 +27,10 @@ def to_numpy(tensor: Any) -> Array:
     return np.array(tensor if KERAS_2 else keras.ops.convert_to_numpy(tensor), np.float64)
 
 
+def flatten(structure: Any) -> list[Any]:
+    return list(tf.nest.flatten(structure) if KERAS_2 else keras.tree.flatten(structure))
+
+
 def flip_time(x: Any) -> Any:
     return tf.reverse(x, [1]) if KERAS_2 else keras.ops.flip(x, axis=1)
 

@@ -10,8 +10,8 @@ import keras
 from rnnconform import training
 from rnnconform.frameworks.keras import backend
 from rnnconform.frameworks.keras.backend import to_numpy, to_tensor
-from rnnconform.frameworks.keras.stack import Stack, from_variables
-from rnnconform.layouts import named
+from rnnconform.frameworks.keras.stack import Stack
+from rnnconform.layouts import from_variables, named
 from rnnconform.network import Network
 from rnnconform.observation import Description, TrainingStep
 from rnnconform.precision import Array

@@ -1,0 +1,1 @@
+"""Model files, read as data. Nothing here imports a framework, or runs code from a file."""

@@ -1,0 +1,139 @@
+"""What a model holds, whatever it was read from."""
+
+import re
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass, field, replace
+from typing import Any, cast
+
+import numpy as np
+
+from rnnconform.errors import InputError
+from rnnconform.layouts import LAYOUTS, unpack
+from rnnconform.network import GATES, Cell, Layer
+from rnnconform.precision import FORMATS, Array, Dtype
+from rnnconform.stimulus import Stimulus, Tensors
+
+MOST_VALUES = 500_000_000  # in one file: 2 GB of float32, which is also all that an ONNX file can hold
+MOST_DESCRIPTION_BYTES = 100_000_000  # of a pickle or a Keras config
+CELLS: dict[int, Cell] = {4: "lstm", 3: "gru", 1: "rnn"}  # by the number of gates
+MERGED_OUTSIDE = "the directions are concatenated: what follows the layer may merge them in another way"
+
+
+class Unmodelled(Exception):
+    """A recurrent layer has no neutral form. The message says why."""
+
+
+class CannotRun(Exception):
+    """A framework refused to load or to call a model. The message is its own."""
+
+
+@dataclass(frozen=True, eq=False)
+class RecurrentLayer:
+    """One layer of a stack, with where it came from."""
+
+    name: str
+    layer: Layer
+    layout: str
+    dtype: Dtype  # as stored
+    stored: int  # parameters
+    # What the source does not record, by the field of `Layer` that it concerns where there is one.
+    assumed: Mapping[str, str] = field(default_factory=dict)
+    follows: str | None = None  # the layer whose output is this one's input
+    # Runs it alone in its own framework. The directions of `output` are side by side, whatever the merge.
+    run: Callable[[Stimulus], Tensors] | None = field(default=None, repr=False)
+
+
+@dataclass(frozen=True)
+class Input:
+    name: str
+    shape: tuple[int | str | None, ...] | None  # a free axis is None, or its name
+    integer: bool = False
+
+
+@dataclass(frozen=True, eq=False)
+class Whole:
+    """A model that can be called from end to end."""
+
+    call: Callable[[Sequence[Array]], list[Array]]
+    inputs: tuple[Input, ...] | None  # None where it does not declare them
+    dtype: Dtype  # the coarsest that it computes in
+    time_axis: int | None = None  # of the first input, where that is declared
+    reverses: bool = False  # it is documented to return its sequence from the end
+    # For each recurrent layer that can be watched in a call: its input, and the output of each direction.
+    watch: Callable[[Sequence[Array]], dict[str, tuple[Array, list[Array]]]] | None = None
+
+
+@dataclass(frozen=True, eq=False)
+class Contents(Sequence[RecurrentLayer]):
+    """The recurrent layers of a model, as a sequence, and what else it holds."""
+
+    name: str
+    format: str
+    layers: tuple[RecurrentLayer, ...]
+    unread: Mapping[str, str] = field(default_factory=dict)  # recurrent layers with no neutral form, and why
+    others: Mapping[str, Array] = field(default_factory=dict, repr=False)  # the weights of its other layers
+    notes: tuple[str, ...] = ()
+    whole: Whole | None = field(default=None, repr=False)
+    # Why it cannot run though it describes a whole model. Empty for a file of weights alone.
+    stalled: str = ""
+
+    def __getitem__(self, index: Any) -> Any:
+        return self.layers[index]
+
+    def __len__(self) -> int:
+        return len(self.layers)
+
+
+@contextmanager
+def refusals() -> Iterator[None]:
+    """Frameworks raise errors of every class."""
+    try:
+        yield
+    except Exception as error:
+        words = " ".join(re.sub(r"\x1b\[\d+m", "", str(error)).split())
+        raise CannotRun(f"{type(error).__name__}: {words:.300}") from error
+
+
+def check_size(amount: int, what: str = "values", limit: int = MOST_VALUES) -> None:
+    if amount > limit:
+        raise InputError(f"it declares {amount:,} {what}, past the limit of {limit:,}; save the recurrent part alone")
+
+
+def float_type(name: object) -> Dtype:
+    if str(name) not in FORMATS:
+        raise Unmodelled(f"its weights are {name}, not floating-point numbers")
+    return cast(Dtype, str(name))
+
+
+def coarsest(dtypes: Sequence[Dtype]) -> Dtype:
+    return max(dtypes, key=lambda dtype: FORMATS[dtype].eps, default="float32")
+
+
+def layer_from(sides: Sequence[Mapping[str, Array]], layout: str, **settings: Any) -> Layer:
+    """A layer from each direction's stored arrays, whose shapes tell the cell and must fit it."""
+    shapes = [{part: a.shape[:: -1 if LAYOUTS[layout].transposed else 1] for part, a in s.items()} for s in sides]
+    first = shapes[0]
+    if all(len(first.get(part, ())) == 2 and all(first[part]) for part in ("input", "recurrent")):
+        (rows, features), width = first["input"], first["recurrent"][1]
+        units = first["projection"][-1] if all(first.get("projection") or [0]) else width
+        cell = CELLS.get(rows // units if rows % units == 0 else 0)
+        right = {"input": (rows, features), "recurrent": (rows, width), "input_bias": (rows,)}
+        right |= {"recurrent_bias": (rows,)} if "input_bias" in first else {}
+        right |= {"projection": (width, units), "peepholes": (3 * units,)} if cell == "lstm" else {}
+        if cell and first.items() <= right.items() and all(side == first for side in shapes):
+            return Layer(cell, tuple(unpack(side, cell, layout) for side in sides), **settings)
+    seen = ", ".join(str(array.shape) for side in sides for array in side.values())
+    raise Unmodelled(f"the shapes of its weights fit none of {', '.join(GATES)}: {seen}")
+
+
+def guessing_link(below: RecurrentLayer, above: RecurrentLayer, grounds: str) -> RecurrentLayer:
+    if below.layer.output_width != above.layer.features:
+        return above
+    guess = f"it reads the output of {below.name}: their widths fit, and {grounds}"
+    return replace(above, follows=below.name, assumed={**above.assumed, "follows": guess})
+
+
+def weights_among(arrays: Mapping[str, Array]) -> dict[str, Array]:
+    """Without the scalars and the integers, which are counters and settings."""
+    return {name: array for name, array in arrays.items() if array.ndim and np.issubdtype(array.dtype, np.floating)}

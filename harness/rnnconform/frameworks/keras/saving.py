@@ -1,0 +1,25 @@
+"""A network as a `.keras` file that loads in safe mode, with no custom object."""
+
+from pathlib import Path
+from typing import Any
+
+import keras
+
+from rnnconform.frameworks.keras.activations import to_keras
+from rnnconform.frameworks.keras.live import load
+from rnnconform.frameworks.keras.stack import Stack
+from rnnconform.network import Layer, Network
+from rnnconform.wiring import Usage
+
+
+def lacks(layer: Layer) -> str:
+    custom = (f for f in (layer.activation, layer.gate_activation) if not isinstance(to_keras(f, "float32"), str))
+    return next(
+        (f"Keras {keras.__version__} has no built-in {f}, so it would need a custom object" for f in custom), ""
+    )
+
+
+def save(network: Network, usage: Usage, path: Path) -> tuple[Any, list[str]]:
+    """The model as Keras loads it again, and how to use it."""
+    Stack(network, usage).model.save(path)
+    return load(path), ["load it with keras.models.load_model(FILE); it takes and returns (batch, steps, width)"]

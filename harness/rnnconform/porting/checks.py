@@ -1,0 +1,45 @@
+"""One thing that was compared, and what came of it."""
+
+from dataclasses import dataclass, field
+
+from rnnconform.judge.numbers import Comparison, brief
+from rnnconform.results import Curve, Explanation, Finding, Tensor, Verdict
+
+
+@dataclass(eq=False)
+class Check:
+    name: str  # a layer's, or "end to end"
+    findings: list[Finding] = field(default_factory=list)
+    doubts: list[str] = field(default_factory=list)  # why agreement would not earn a pass
+    compared: list[str] = field(default_factory=list)
+    not_compared: list[str] = field(default_factory=list)
+    conventions: list[str] = field(default_factory=list)
+    tensors: list[Tensor] = field(default_factory=list)
+    curve: Curve | None = None
+
+    @property
+    def verdict(self) -> Verdict:
+        if any(finding.kind == "crash" for finding in self.findings):
+            return "error"
+        return "diverges" if self.findings else "inconclusive" if self.doubts or not self.compared else "pass"
+
+    def record(self, comparisons: list[Comparison]) -> None:
+        self.tensors = []
+        for one in comparisons:
+            shape, (error, tolerance) = list(one.errors.shape), map(brief, one.worst())
+            self.tensors.append(
+                Tensor(
+                    name=one.name,
+                    shape=shape,
+                    expected_shape=shape,
+                    agrees=one.agrees,
+                    error=error,
+                    tolerance=tolerance,
+                )
+            )
+
+
+def explained(finding: Finding, explanations: list[Explanation]) -> Finding:
+    finding.explanations = explanations
+    finding.causes = list(dict.fromkeys(name for explanation in explanations for name in explanation.faults))
+    return finding

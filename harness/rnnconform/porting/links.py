@@ -1,0 +1,37 @@
+"""Are paired layers connected in the same way? Each may be right, and the stack still wrong."""
+
+from collections.abc import Iterator, Sequence
+
+from rnnconform.faults import FAULTS
+from rnnconform.formats.contents import RecurrentLayer
+from rnnconform.porting.checks import explained
+from rnnconform.porting.pairing import Pair
+from rnnconform.results import Explanation, Finding
+
+
+def link_findings(
+    pairs: Sequence[Pair], names: tuple[str, str], watched: tuple[set[str], set[str]]
+) -> Iterator[tuple[Pair, Finding]]:
+    """`watched` holds, for each model, the layers whose input was seen in a real call."""
+    sides = {pair: (pair.a, pair.b) for pair in pairs}
+    for upper in pairs:
+        for ours, theirs in ((0, 1), (1, 0)):
+            layer, twin = sides[upper][ours], sides[upper][theirs]
+            lower = [sides[pair][theirs] for pair in pairs if sides[pair][ours].name == layer.follows]
+            if not lower or "follows" in layer.assumed or twin.follows in {one.name for one in lower}:
+                continue
+            message = f"in {names[ours]}, {layer.name} reads the output of {layer.follows}; in {names[theirs]}, "
+            if lower[0].follows == twin.name:
+                fault = FAULTS["layers_swapped"]
+                cause = Explanation(faults=[fault.name], text=fault.text, remedy=fault.remedy, residual=0.0)
+                yield upper, explained(Finding(kind="numeric", message=f"{message}it is the other way round"), [cause])
+                break
+            if _is_known(twin, watched[theirs]) and not lower[1:]:
+                message += f"the input of {twin.name} is not the output of {lower[0].name}"
+                hint = ": look at the transposes and reshapes between them" * (twin.layout == "onnx")
+                yield upper, Finding(kind="numeric", message=message + hint)
+                break
+
+
+def _is_known(layer: RecurrentLayer, watched: set[str]) -> bool:
+    return layer.name in watched or (layer.follows is not None and "follows" not in layer.assumed)
