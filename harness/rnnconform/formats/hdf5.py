@@ -52,6 +52,10 @@ def keras_2_owners(file: Any) -> list[Owner]:
             by_path.setdefault(path, {})[variable.partition(":")[0]] = root[layer][name]
         for path, datasets in by_path.items():
             is_cell = any(re.search(r"recurrent_kernel|_U(_[iz])?$", name) for name in datasets)
+            # A backward layer that was passed to Bidirectional may keep its own name.
+            after_forward = owners and owners[-1].is_cell and owners[-1].path.startswith(f"{layer}/forward_")
+            if is_cell and after_forward and not re.search(r"/(forward|backward)_", path):
+                path = owners[-1].path.replace("/forward_", "/backward_")
             owners.append(_owner(path, datasets, is_cell))
     return owners
 

@@ -37,7 +37,7 @@ def kind_of(path: Path) -> Kind:
         return "safetensors"
     if start[0] == 0x08 and start[4:8] != b"TFL3":  # the field `ir_version`
         return "onnx"
-    if start[0] == 0x80:
+    if start[0] == 0x80 and len(start) > 15:
         raise InputError(
             "it is a plain pickle, which could be read only by running its code; "
             "load it where you trust it, and save the weights with torch.save(model.state_dict(), ...)"

@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass, field
 
+from rnnconform.faults import FAULTS
 from rnnconform.judge.numbers import Comparison, brief
 from rnnconform.results import Curve, Explanation, Finding, Tensor, Verdict
 
@@ -37,6 +38,12 @@ class Check:
                     tolerance=tolerance,
                 )
             )
+
+
+def known_cause(name: str) -> Explanation:
+    """A fault that was shown directly, and not by a search."""
+    fault = FAULTS[name]
+    return Explanation(faults=[name], text=fault.text, remedy=fault.remedy, residual=0.0)
 
 
 def explained(finding: Finding, explanations: list[Explanation]) -> Finding:

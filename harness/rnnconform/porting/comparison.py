@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field, replace
+from pathlib import PurePath
 
 import numpy as np
 
@@ -64,9 +65,8 @@ class Comparison:
 
 def compare(a: Contents, b: Contents, inputs: Sequence[Array] = (), *, part: bool = False) -> Comparison:
     """With `part`, one may hold only some of the other's layers."""
-    if a.name == b.name:
-        a, b = replace(a, name=f"the first {a.name}"), replace(b, name=f"the second {b.name}")
-    result = Comparison((a.name, b.name))
+    result = Comparison(_short_names(a.name, b.name))
+    a, b = replace(a, name=result.names[0]), replace(b, name=result.names[1])
     whole, steps = _both_whole(a, b, inputs, result) if a.whole and b.whole and not part else (None, 0)
     agrees = whole is not None and whole.verdict == "pass"
 
@@ -91,6 +91,11 @@ def compare(a: Contents, b: Contents, inputs: Sequence[Array] = (), *, part: boo
     for contents, layers in ((a, [p.a for p in pairing.pairs]), (b, [p.b for p in pairing.pairs])):
         result.assumptions += [] if agrees else [f"in {contents.name}, {text}" for text in assumptions(layers)]
     return result
+
+
+def _short_names(a: str, b: str) -> tuple[str, str]:
+    choices = (PurePath(a).name, PurePath(b).name), (a, b), (f"the first {a}", f"the second {b}")
+    return next(names for names in choices if names[0] != names[1])
 
 
 def _both_whole(a: Contents, b: Contents, inputs: Sequence[Array], result: Comparison) -> tuple[Check | None, int]:

@@ -1,14 +1,16 @@
 """Two whole models on the same inputs, so that nothing round their recurrent layers can be wrong unseen."""
 
 from collections.abc import Callable, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, replace
+from itertools import product
 
 import numpy as np
 
 from rnnconform.formats.contents import CannotRun, Contents, Input, Whole, coarsest
 from rnnconform.judge.diagnosis import diagnose
 from rnnconform.network import Network
-from rnnconform.porting.checks import Check, explained
+from rnnconform.porting.checks import Check, explained, known_cause
 from rnnconform.porting.inputs import LENGTHS, NeedsInputs, feeds
 from rnnconform.porting.layers import setup_for
 from rnnconform.porting.outputs import TRANSPOSED, Outcome, compare_outputs
@@ -33,28 +35,33 @@ class Attempt:
 
 def check_models(a: Contents, b: Contents, given: Sequence[Array]) -> tuple[Check, int]:
     """And the number of steps that were run. Raises `NeedsInputs`, or `CannotRun` on inputs that were given."""
-    ours, theirs = _declaring(a), _declaring(b)
+    ours, theirs = a.whole, b.whole
+    assert ours and theirs
 
     def judge(fed: Fed) -> Outcome:
         return compare_outputs(ours, theirs, fed, (a.name, b.name))
 
+    def attempts(*swaps: bool) -> list[Attempt]:
+        guesses = [ours] if given or ours.inputs or theirs.inputs else _guesses(a)
+        return _attempts(guesses, theirs, given, swaps, judge)
+
     declared = ours.time_axis is not None and theirs.time_axis is not None
-    usual = declared and ours.time_axis != theirs.time_axis
     # A model that declares nothing may be time-major. But the user's own inputs are meant for both as they are.
-    swaps = [usual] if declared else [False, True]
-    attempt = _attempt(ours, theirs, given, swaps, judge, settle=bool(given))
+    made = attempts(ours.time_axis != theirs.time_axis) if declared else attempts(False, True)
+    attempt = made[0] if given else min(made, key=lambda one: not one.outcome.agrees)
     check = _check(attempt, ours, judge, [a, b], given)
-    if check.findings and (given or declared) and _agrees_if(not attempt.swap, ours, theirs, given, judge):
-        check.findings[0].message += "; they agree if batch and time are swapped for one of them"
-        check.findings[0].message += ": set batch_first, or transpose its input and output"
-        check.findings[0].causes = ["batch_and_time_swapped"]
+    with suppress(CannotRun, NeedsInputs):
+        if check.findings and attempts(not attempt.swap)[0].outcome.agrees:
+            check.findings[0].message += "; they agree if batch and time are swapped for one of them"
+            explained(check.findings[0], [known_cause("batch_and_time_swapped")])
     return check, _steps(attempt.fed[0][0], ours)
 
 
 def check_against_stack(model: Contents, stack: Contents, given: Sequence[Array]) -> Check:
     """A file that holds one stack and nothing else is a whole model too: the reference runs it."""
-    network, ours = Network(tuple(found.layer for found in stack)), _declaring(model)
-    dtype = coarsest([ours.dtype, "float32"] if ours.dtype != "float64" else [ours.dtype])
+    network, ours = Network(tuple(found.layer for found in stack)), model.whole
+    assert ours
+    dtype = coarsest([ours.dtype, *(found.dtype for found in stack if found.dtype == "float32")])
 
     def setup(x: Array) -> Setup:
         if x.ndim != 3 or x.shape[-1] != network.layers[0].features:
@@ -72,49 +79,44 @@ def check_against_stack(model: Contents, stack: Contents, given: Sequence[Array]
         return compare_outputs(ours, theirs, fed, (model.name, stack.name), offers=True)
 
     swaps = [False, True] if ours.time_axis is None else [ours.time_axis == 0]
-    attempt = _attempt(ours, theirs, given[:1], swaps, judge)
-    check = _check(attempt, ours, judge, [stack], given)
-    check.conventions = [text for text in check.conventions if text not in (SWAPPED, TRANSPOSED)]
-    if check.findings and (sequence := attempt.outcome.sequence) is not None and sequence.ndim == 3:
-        whole = setup(attempt.fed[1][0])
-        observed = {"output": sequence if sequence.shape[:2] == whole.stimulus.x.shape[:2] else sequence.swapaxes(0, 1)}
-        explained(check.findings[0], diagnose(whole, observed, expect(whole)).explanations)
-    return check
+    checks = []
+    for attempt in _attempts([ours], theirs, given, swaps, judge):
+        checks.append(check := _check(attempt, ours, judge, [stack], given))
+        check.conventions = [text for text in check.conventions if text not in (SWAPPED, TRANSPOSED)]
+        if check.findings and (sequence := attempt.outcome.sequence) is not None and sequence.ndim == 3:
+            whole = setup(attempt.fed[1][0])
+            output = sequence if sequence.shape[:2] == whole.stimulus.x.shape[:2] else sequence.swapaxes(0, 1)
+            explained(check.findings[0], diagnose(whole, {"output": output}, expect(whole)).explanations)
+    # Where either order of the axes may be meant, the one that leaves least unexplained.
+    return min(checks, key=lambda check: (not check.compared, [len(f.causes) or 9 for f in check.findings]))
 
 
-def _declaring(contents: Contents) -> Whole:
-    """One that declares no input is tried on what its first recurrent layer takes."""
+def _guesses(contents: Contents) -> list[Whole]:
+    """One that declares no input is tried on what its first recurrent layer takes, or its first dense layer."""
     assert contents.whole
-    if contents.whole.inputs is None and contents.layers and not contents.others:
-        return replace(contents.whole, inputs=(Input("x", (None, None, contents[0].layer.features)),))
-    return contents.whole
+    dense = next((array.shape for array in contents.others.values() if array.ndim == 2), ())
+    widths = dict.fromkeys([*(found.layer.features for found in contents[:1]), *dense])
+    return [replace(contents.whole, inputs=(Input("x", (None, None, width)),)) for width in widths] or [contents.whole]
 
 
-def _attempt(
-    a: Whole, b: Whole, given: Sequence[Array], swaps: list[bool], judge: Callable[[Fed], Outcome], settle: bool = False
-) -> Attempt:
-    """The first that agrees, or else the first that runs. With `settle`, the first that runs."""
+def _attempts(
+    guesses: list[Whole], b: Whole, given: Sequence[Array], swaps: Sequence[bool], judge: Callable[[Fed], Outcome]
+) -> list[Attempt]:
+    """For each order of the axes in which both run, until one agrees."""
     attempts, obstacles = [], []
     for swap in swaps:
-        for steps in LENGTHS[: 1 if given else None]:
+        for steps, a in product(LENGTHS[: 1 if given else None], guesses):
             try:
                 fed = feeds(a, b, given, swap, steps)
                 attempts.append(Attempt(swap, fed, judge(fed)))
                 break
             except (CannotRun, NeedsInputs) as obstacle:
                 obstacles.append(obstacle)
-        if attempts and (settle or attempts[-1].outcome.agrees):
-            return attempts[-1]
-    if attempts:
-        return attempts[0]
-    raise obstacles[0] if given else NeedsInputs(str(obstacles[0]))
-
-
-def _agrees_if(swap: bool, a: Whole, b: Whole, given: Sequence[Array], judge: Callable[[Fed], Outcome]) -> bool:
-    try:
-        return _attempt(a, b, given, [swap], judge).outcome.agrees
-    except (CannotRun, NeedsInputs):
-        return False
+        if attempts and attempts[-1].outcome.agrees:
+            break
+    if not attempts:
+        raise obstacles[0] if given else NeedsInputs(str(obstacles[0]))
+    return attempts
 
 
 def _check(

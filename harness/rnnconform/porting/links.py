@@ -2,11 +2,10 @@
 
 from collections.abc import Iterator, Sequence
 
-from rnnconform.faults import FAULTS
 from rnnconform.formats.contents import RecurrentLayer
-from rnnconform.porting.checks import explained
+from rnnconform.porting.checks import explained, known_cause
 from rnnconform.porting.pairing import Pair
-from rnnconform.results import Explanation, Finding
+from rnnconform.results import Finding
 
 
 def link_findings(
@@ -22,9 +21,8 @@ def link_findings(
                 continue
             message = f"in {names[ours]}, {layer.name} reads the output of {layer.follows}; in {names[theirs]}, "
             if lower[0].follows == twin.name:
-                fault = FAULTS["layers_swapped"]
-                cause = Explanation(faults=[fault.name], text=fault.text, remedy=fault.remedy, residual=0.0)
-                yield upper, explained(Finding(kind="numeric", message=f"{message}it is the other way round"), [cause])
+                finding = Finding(kind="numeric", message=f"{message}it is the other way round")
+                yield upper, explained(finding, [known_cause("layers_swapped")])
                 break
             if _is_known(twin, watched[theirs]) and not lower[1:]:
                 message += f"the input of {twin.name} is not the output of {lower[0].name}"

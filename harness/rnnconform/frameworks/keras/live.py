@@ -1,6 +1,7 @@
 """A user's own Keras model: reading it, running it without a trace, and setting its recurrent weights."""
 
 from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
@@ -139,7 +140,8 @@ def _run_alone(place: Place, layer: Layer, stimulus: Stimulus) -> Tensors:
         loop = keras.layers.RNN(cell, return_sequences=True, return_state=True, **options)
         state = [to_tensor(stimulus.state[f"{name}.0"][side], cell.compute_dtype) for name in layer.state_widths]
         x = to_tensor(stimulus.x.swapaxes(0, 1), cell.compute_dtype)
-        output, *final = map(to_numpy, flatten(loop(x, initial_state=state, training=False)))
+        with _undisturbed(cell):
+            output, *final = map(to_numpy, flatten(loop(x, initial_state=state, training=False)))
         outputs.append(output.swapaxes(0, 1)[:: -1 if backward else 1])
         finals.append(final)
     states = {f"{name}.0": np.stack(sides) for name, *sides in zip(layer.state_widths, *finals, strict=True)}
@@ -149,6 +151,18 @@ def _run_alone(place: Place, layer: Layer, stimulus: Stimulus) -> Tensors:
 def _states(model: Any) -> list[Any]:
     stateful = (layer for layer in _sublayers(model) if isinstance(layer, keras.layers.RNN) and layer.stateful)
     return [state for layer in stateful for state in flatten(layer.states) if state is not None]
+
+
+@contextmanager
+def _undisturbed(layer: Any) -> Iterator[None]:
+    """A call moves the states of stateful layers, and the seeds of dropout even outside training."""
+    variables = [*_states(layer), *(variable for variable in layer.variables if not variable.trainable)]
+    before = [(variable, variable.numpy().copy()) for variable in variables]
+    try:
+        yield
+    finally:
+        for variable, value in before:
+            variable.assign(value)
 
 
 def _whole(model: Any) -> Whole | None:
@@ -164,16 +178,11 @@ def _whole(model: Any) -> Whole | None:
         """From a state of zeros, which is where the other model starts."""
         dtypes = [t.dtype for t in declared] or [model.dtype if a.dtype.kind == "f" else a.dtype.name for a in inputs]
         tensors = [to_tensor(array, dtype) for array, dtype in zip(inputs, dtypes, strict=True)]
-        variables = [*_states(model), *(v for v in model.variables if not v.trainable)]
-        before = [(variable, variable.numpy().copy()) for variable in variables]
-        try:
+        with _undisturbed(model):
             for state in _states(model):
                 state.assign(to_tensor(np.zeros(state.shape), state.dtype))
             given = _packed(model, tensors) if declared else tensors if tensors[1:] else tensors[0]
             return [to_numpy(output) for output in flatten(model(given, training=False))]
-        finally:
-            for variable, value in before:
-                variable.assign(value)
 
     def described(tensor: Any) -> Input:
         is_float = getattr(tensor.dtype, "name", tensor.dtype) in FORMATS
