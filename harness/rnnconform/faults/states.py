@@ -46,7 +46,7 @@ def h_and_c_swapped(setup: Setup) -> Iterator[Way]:
 )
 def initial_states_misordered(setup: Setup) -> Iterator[Way]:
     def restacked(how: str, other: Setup) -> Setup:
-        state = {}
+        state: Tensors = {}
         for kind in {name[0] for name in other.stimulus.state}:
             stack = np.stack([other.stimulus.state[f"{kind}.{index}"] for index in range(len(layers))])
             state |= {f"{kind}.{index}": values for index, values in enumerate(orders[how](stack))}

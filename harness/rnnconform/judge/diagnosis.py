@@ -1,9 +1,10 @@
 """Why an observation is wrong: the faults with which the reference reproduces it. docs/faults.md has the method."""
 
 from collections.abc import Iterator
-from contextlib import suppress
-from dataclasses import dataclass, field, replace
-from itertools import groupby
+from dataclasses import dataclass, field
+from functools import cache
+from itertools import groupby, takewhile
+from operator import attrgetter, itemgetter
 
 import numpy as np
 
@@ -32,21 +33,17 @@ class Diagnosis:
 @np.errstate(all="ignore")
 def diagnose(setup: Setup, observed: Tensors, expectation: Expectation, *, work: float = WORK) -> Diagnosis:
     """`observed` may hold only some of the canonical tensors. `expectation` is that of the setup without a fault."""
-    if all(comparison.agrees for comparison in compare_all(observed, expectation)):
-        return Diagnosis()
     found: list[tuple[tuple[Variant, ...], Match]] = []
-    finished = False
-    with suppress(OutOfWork):
+    try:
         singles = _Search(setup, observed, expectation, Budget(work))
         for variant, outcome in singles.matches():
             found.append(((variant,), outcome))
-        for lead in singles.leads():
-            if found:
-                break
-            for variant, outcome in singles.on_top_of(lead):
+        for lead in takewhile(lambda _: not found, singles.leads()):
+            for variant, outcome in singles.on_top_of(lead).matches():
                 found.append(((lead, variant), outcome))
-        finished = True
-    return Diagnosis(_best(found), stopped_early=not finished)
+    except OutOfWork:
+        return Diagnosis(_best(found), stopped_early=True)
+    return Diagnosis(_best(found))
 
 
 class _Search:
@@ -54,80 +51,64 @@ class _Search:
 
     def __init__(self, setup: Setup, observed: Tensors, expectation: Expectation, budget: Budget) -> None:
         self.setup, self.observed, self.expectation, self.budget = setup, observed, expectation, budget
-        self.comparisons = compare_all(observed, expectation)
-        self._misses: list[tuple[Fit, Variant]] = []
-        self._unchanged = PASSED
+        self._nearer: list[tuple[Fit, Variant]] = []
 
     def matches(self) -> Iterator[tuple[Variant, Match]]:
-        if all(comparison.agrees for comparison in self.comparisons):
+        comparisons = compare_all(self.observed, self.expectation)
+        if all(comparison.agrees for comparison in comparisons):
             return
-        screen = Screen(self.setup, self.observed, self.comparisons, self.budget)
-        self._unchanged = screen.fit(self.setup)
-        scouted: dict[Variant, Fit] = {}
+        screen = Screen(self.setup, self.observed, comparisons, self.budget)
+        unchanged = screen.fit(self.setup)
+        fit_of = cache(lambda variant: screen.fit(variant.apply(self.setup)))
         for variant, scout in _candidates(self.setup, screen):
-            if scout not in scouted:
-                scouted[scout] = screen.fit(scout.apply(self.setup))
-            fit = scouted[scout]
-            if variant is not scout and (fit == PASSED or fit.layers > (screen.first_bad_layer or 0)):
-                fit = screen.fit(variant.apply(self.setup))
-            elif _reach(variant, screen) != _reach(scout, screen):
+            fit = fit_of(scout)
+            if screen.clears(fit):
+                fit = fit_of(variant)
+            elif screen.reach(variant.sites) != screen.reach(scout.sites):
                 continue
-            if fit == PASSED and (outcome := match(self.observed, self.comparisons, *self._expect(variant))):
-                yield variant, outcome
-            else:
-                self._misses.append((self._measured(variant) if fit == PASSED else fit, variant))
+            if fit == PASSED:
+                own, bounds = self._expect(variant)
+                if outcome := match(self.observed, comparisons, own, bounds):
+                    yield variant, outcome
+                fit = fit._replace(closeness=-sum(one.rms for one in compare_all(self.observed, bounds)))
+            if fit > unchanged._replace(closeness=LEAD_LEAVES * unchanged.closeness):
+                self._nearer.append((fit, variant))
 
     def leads(self) -> list[Variant]:
-        """The faults that explain a part of the error."""
-        bar = self._unchanged._replace(closeness=LEAD_LEAVES * self._unchanged.closeness)
-        ranked = sorted(self._misses, key=lambda miss: miss[0], reverse=True)
-        return [variant for fit, variant in ranked[:LEADS] if fit > bar]
+        """Once `matches` has run: the faults that explain the largest part of the error."""
+        return [variant for _, variant in sorted(self._nearer, key=itemgetter(0), reverse=True)[:LEADS]]
 
-    def on_top_of(self, lead: Variant) -> Iterator[tuple[Variant, Match]]:
-        return _Search(lead.apply(self.setup), self.observed, self._expect(lead)[1], self.budget).matches()
-
-    def _measured(self, variant: Variant) -> Fit:
-        errors = [one.errors for one in compare_all(self.observed, self._expect(variant)[1])]
-        return PASSED._replace(closeness=-sum(float(np.vdot(error, error)) for error in errors))
+    def on_top_of(self, lead: Variant) -> "_Search":
+        return _Search(lead.apply(self.setup), self.observed, self._expect(lead)[1], self.budget)
 
     def _expect(self, variant: Variant) -> tuple[Expectation, Expectation]:
-        """A faulted network has its own noise. Where the case has a tolerance of its own, that may be the wider."""
-        if self._last[0] is not variant:
-            faulted = variant.apply(self.setup)
-            for layer in faulted.network.layers:
-                self.budget.spend(layer, faulted.stimulus, 2 * Noisy.copies)
-            self._last = variant, expect(faulted)
-        own, given = self._last[1], self.expectation
+        """A faulted network has its own noise. The second is widened to the case's own tolerance, if it has one."""
+        faulted, given = variant.apply(self.setup), self.expectation
+        for layer in faulted.network.layers:
+            self.budget.spend(layer, faulted.stimulus, 2 * Noisy.copies)
+        own = expect(faulted)
         if given.measured:
             return own, own
-        wider = {
-            name: np.maximum(own.tolerances[name], bound)
-            if own.values[name].shape == given.values[name].shape
-            else bound
-            for name, bound in given.tolerances.items()
-        }
+        alike = (name for name, values in given.values.items() if values.shape == own.values[name].shape)
+        wider = {name: np.maximum(own.tolerances[name], given.tolerances[name]) for name in alike}
         return own, Expectation(own.values, own.tolerances | wider)
-
-    _last: tuple[Variant | None, Expectation] = (None, Expectation({}, {}))
 
 
 def _candidates(setup: Setup, screen: Screen) -> list[tuple[Variant, Variant]]:
-    """The variants that could be to blame, the likeliest first, each with the scout whose failure rules it out."""
+    """The variants that could be to blame, the likeliest first.
+
+    Each comes with its scout: the same change, confined to where the error starts. If that is wrong there, so is it.
+    """
     ranked = []
     for fault in FAULTS.values():
         timely = (variant for variant in fault.variants(setup) if variant.onset in (None, screen.onset))
-        for rarity, (_, alike) in enumerate(groupby(timely, key=lambda variant: variant.how), start=1):
+        for rarity, (_, alike) in enumerate(groupby(timely, key=attrgetter("how")), start=1):
             able = [variant for variant in alike if not variant.sites or screen.bad_sites <= variant.sites]
-            scout = min(able, key=lambda variant: _reach(variant, screen), default=None)
+            scout = min(able, key=lambda variant: screen.reach(variant.sites), default=None)
             for narrowness, variant in enumerate(able, start=1):
-                own = not (scout and variant.sites and screen.goes_by_layer)
-                ranked.append((rarity * narrowness, variant, variant if own or not scout else scout))
-    return [(variant, scout) for _, variant, scout in sorted(ranked, key=lambda entry: entry[0])]
-
-
-def _reach(variant: Variant, screen: Screen) -> int:
-    """How many directions it changes, up to the first layer that is off."""
-    return sum(layer <= screen.first_bad_layer for layer, _ in variant.sites) if screen.bad_sites else 0
+                scouted = variant.sites and screen.goes_by_layer
+                ranked.append((rarity * narrowness, variant, scout if scout and scouted else variant))
+    return [(variant, scout) for _, variant, scout in sorted(ranked, key=itemgetter(0))]
 
 
 def _best(found: list[tuple[tuple[Variant, ...], Match]]) -> list[Explanation]:

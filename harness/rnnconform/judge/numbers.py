@@ -1,6 +1,7 @@
 """Observed numbers against expected ones."""
 
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 
@@ -19,14 +20,25 @@ class Comparison:
     name: str
     errors: Array  # infinite where the observation is not finite, zero where nothing can be judged
     tolerances: Array
+    rms_tolerance: float = np.inf
 
     @property
     def agrees(self) -> bool:
         return not self.bad.any()
 
-    @property
+    @cached_property
     def bad(self) -> Array:
-        return self.errors > self.tolerances
+        return self.errors > (self.rms_tolerance if self.only_on_average else self.tolerances)
+
+    @cached_property
+    def rms(self) -> float:
+        """Over the elements that can be judged."""
+        return float(np.sqrt(np.vdot(self.errors, self.errors) / max(np.isfinite(self.tolerances).sum(), 1)))
+
+    @cached_property
+    def only_on_average(self) -> bool:
+        """No element is past its tolerance, but together they are further off than rounding takes them."""
+        return not (self.errors > self.tolerances).any() and self.rms > self.rms_tolerance
 
     @property
     def judged(self) -> bool:
@@ -36,22 +48,25 @@ class Comparison:
         """The error that is largest for its tolerance, and that tolerance."""
         if not self.errors.size:
             return 0.0, 0.0
+        if self.only_on_average:
+            return self.rms, self.rms_tolerance
         with np.errstate(all="ignore"):
             at = np.nan_to_num(self.errors / self.tolerances).argmax()
         return float(self.errors.flat[at]), float(self.tolerances.flat[at])
 
 
 @np.errstate(all="ignore")
-def compare(name: str, observed: Array, expected: Array, tolerance: Array) -> Comparison:
+def compare(name: str, observed: Array, expected: Array, tolerance: Array, rms_tolerance: float = np.inf) -> Comparison:
     errors = np.nan_to_num(np.abs(observed - expected), nan=np.inf, posinf=np.inf)
     tolerances = np.broadcast_to(tolerance, errors.shape)
-    return Comparison(name, np.where(np.isinf(tolerances), 0, errors), tolerances)
+    return Comparison(name, np.where(np.isinf(tolerances), 0, errors), tolerances, rms_tolerance)
 
 
 def compare_all(observed: Tensors, expectation: Expectation) -> list[Comparison]:
     """Each observed tensor that has the expected shape."""
+    rms_tolerances = expectation.rms_tolerances
     return [
-        compare(name, observed[name], expected, expectation.tolerances[name])
+        compare(name, observed[name], expected, expectation.tolerances[name], rms_tolerances.get(name, np.inf))
         for name, expected in expectation.values.items()
         if name in observed and observed[name].shape == expected.shape
     ]
@@ -81,7 +96,8 @@ def numeric_findings(comparisons: list[Comparison]) -> list[Finding]:
 
 def how_far(comparison: Comparison) -> str:
     error, tolerance = comparison.worst()
-    return f"is off by {error:.2g} (tolerance {tolerance:.2g})" if np.isfinite(error) else "is NaN or infinite"
+    how = " in root mean square" * comparison.only_on_average
+    return f"is off by {error:.2g}{how} (tolerance {tolerance:.2g})" if np.isfinite(error) else "is NaN or infinite"
 
 
 def curve(comparison: Comparison) -> Curve:

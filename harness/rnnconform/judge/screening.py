@@ -45,7 +45,7 @@ class Fit(NamedTuple):
 
     probes: int
     layers: int
-    closeness: float  # minus the root mean square of the error there
+    closeness: float  # minus the norm of the error there
 
 
 PASSED = Fit(2, 0, 0.0)
@@ -57,11 +57,11 @@ class Screen:
         output = next((one for one in bad if one.name == "output"), None)
         self.onset = first_bad(output)[0] if output else None
         states = [one for one in bad if one.name != "output"]
-        self.first_bad_layer = min((int(one.name[2:]) for one in states), default=None)
+        self._first_bad_layer = min((int(one.name[2:]) for one in states), default=0)
         self.bad_sites: frozenset[Site] = frozenset(
-            (self.first_bad_layer, int(side))
+            (self._first_bad_layer, int(side))
             for one in states
-            if int(one.name[2:]) == self.first_bad_layer
+            if int(one.name[2:]) == self._first_bad_layer
             for side in np.flatnonzero(one.bad.any(axis=(1, 2)))
         )
 
@@ -75,6 +75,14 @@ class Screen:
             self._probes = [start] if output and output.bad[:FIRST_STEPS, rows].any() else [start, whole]
         # With final states to go by, one run of one layer speaks for all the variants that are alike up to it.
         self.goes_by_layer = len(self._probes) == 1 and any(name != "output" for name in self._probes[0].wanted)
+
+    def reach(self, sites: frozenset[Site]) -> int:
+        """How many of these lie in the first layer that is off, or below it."""
+        return sum(layer <= self._first_bad_layer for layer, _ in sites) if self.bad_sites else 0
+
+    def clears(self, fit: Fit) -> bool:
+        """Did the run get past the first layer that is off?"""
+        return fit == PASSED or fit.layers > self._first_bad_layer
 
     def fit(self, faulted: Setup) -> Fit:
         for passed, probe in enumerate(self._probes):
@@ -98,10 +106,9 @@ class _Probe:
         for one in seen:
             tolerances = self._cut(one.tolerances)
             if (steps is None or one.name == "output") and np.isfinite(tolerances).any():
-                error = self._cut(one.errors).max(initial=0)
+                explained = np.maximum(tolerances, self._cut(one.errors).max() / CONTRAST)
                 self.wanted[one.name] = self._cut(observed[one.name])
-                self.allowed[one.name] = np.maximum(SLACK * tolerances * (error <= tolerances.min()), error / CONTRAST)
-                self.allowed[one.name] = np.maximum(self.allowed[one.name], tolerances)
+                self.allowed[one.name] = explained if self._cut(one.bad).any() else SLACK * tolerances
                 self.judged[one.name] = np.isfinite(tolerances)
 
     def errors(self, faulted: Setup) -> Iterator[Tensors]:

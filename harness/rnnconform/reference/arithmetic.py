@@ -56,6 +56,7 @@ class Noisy(Exact):
         self.inner_eps = min(self.eps, FORMATS["float32"].eps)
         self.underflow = self.eps * self._format.smallest_normal
         self._random = np.random.Generator(np.random.PCG64(0))
+        self._leanings: dict[tuple[int, ...], Array] = {}
 
     def product(self, x: Array, matrix: Matrix) -> Array:
         result = super().product(x, matrix)
@@ -71,6 +72,9 @@ class Noisy(Exact):
         result = function(x)
         # Fast approximations of tanh and sigmoid have an absolute error, however small the value.
         amplitude = np.maximum(self.eps * np.abs(result[0].real), self.inner_eps)
+        if function.name in ("tanh", "scaled_tanh"):
+            # It grows toward saturation: in ONNX Runtime's GRU, tanh levels off four steps of float32 away from 1.
+            amplitude += self.inner_eps * np.clip(np.abs(x[0].real) - 2, 0, 3)
         if np.iscomplexobj(x):
             # A slope is computed from the rounded value, as in 1 - tanh², so its error is absolute too.
             amplitude = amplitude + 1j * self.eps * (np.abs(x[0].imag) + np.abs(result[0].imag))
@@ -78,16 +82,21 @@ class Noisy(Exact):
             # Near its jump, rounding may put a right kernel on either side though no noisy copy crossed.
             near = np.abs(x[0].real - function.alpha) <= 8 * np.abs(x - x[0]).max(axis=0)
             amplitude = amplitude + near * abs(function.alpha or 0)
-        return self._shake(result, amplitude)
+        return self._shake(result, amplitude, steady=True)
 
     def round(self, x: Array) -> Array:
         size = _size(x[0])
         return self._shake(x, np.where(size.real > self._format.largest / 2, np.nan, self.eps * size))
 
-    def _shake(self, x: Array, amplitude: Array) -> Array:
+    def _shake(self, x: Array, amplitude: Array, *, steady: bool = False) -> Array:
+        draws = self._random.uniform(-1, 1, (NOISY_COPIES, *x.shape[1:]))
+        if steady:
+            # An approximation errs the same way while its input stays near one value, as at a gate that holds a long
+            # memory. Such errors add up and do not cancel, so one copy leans the same way at every step.
+            draws[0] = self._leanings.setdefault(x.shape[1:], np.sign(draws[0]))
         shaken = np.empty((self.copies, *x.shape[1:]), x.dtype)
         shaken[:] = x
-        shaken[1:] += self._random.uniform(-1, 1, shaken[1:].shape) * (amplitude + self.underflow)
+        shaken[1:] += draws * (amplitude + self.underflow)
         return shaken
 
 

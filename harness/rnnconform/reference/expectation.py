@@ -1,15 +1,19 @@
 """What a right implementation returns, and how far from it rounding can take one."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 
+from rnnconform.precision import Array
 from rnnconform.reference.arithmetic import Noisy
 from rnnconform.reference.forward import LayerRun, collect, run_layers
 from rnnconform.stimulus import Setup, Tensors
 
 # The tolerance is this many times the noise.
 MULTIPLE = 8
+# A mean over many elements varies little, so its tolerance is nearer its noise: by the first multiple, and by
+# the second over the root of the degrees of freedom.
+RMS_MULTIPLE, RMS_MARGIN = 1.5, 6
 # Noise past this share of max(1, |state|) means that the network amplifies it: a few samples no longer bound it.
 CUT_OFF = {"float64": 1e-9, "float32": 1e-3, "float16": 3e-2, "bfloat16": 1e-1}
 # A tolerance past this share of a tensor's largest value could pass a tensor that is plainly wrong.
@@ -22,7 +26,12 @@ class Expectation:
     # Each broadcasts against its tensor. It is infinite where the noise has passed the cut-off.
     tolerances: Tensors
     blunt: tuple[str, ...] = ()  # the tensors whose tolerance is too near their signal to earn a pass
-    measured: bool = False  # False where the tolerances are the user's own
+    # For the root mean square of a tensor's errors. A case's own tolerance has none.
+    rms_tolerances: dict[str, float] = field(default_factory=dict)
+
+    @property
+    def measured(self) -> bool:
+        return bool(self.rms_tolerances)
 
     @property
     def amplified(self) -> bool:
@@ -45,7 +54,7 @@ def expect(setup: Setup) -> Expectation:
         histories["output"] = collect(replace(setup, returns="sequence", after=()), runs, arithmetic)["output"]
     has_steps = setup.stimulus.steps > 0 and (setup.stimulus.mask is None or setup.stimulus.mask.any())
 
-    tolerances, blunt = {}, []
+    tolerances, rms_tolerances, blunt = {}, {}, []
     for name, copies in tensors.items():
         steps = calm[-1 if name == "output" else int(name.split(".")[1])]
         samples = [copies, histories[name]] if name in histories else [copies]
@@ -58,10 +67,26 @@ def expect(setup: Setup) -> Expectation:
         else:
             noise = np.array(np.inf)
         tolerance = tolerances[name] = np.where(np.isnan(noise), np.inf, MULTIPLE * noise)
+        judged = np.broadcast_to(np.isfinite(tolerance), copies.shape[1:])
+        rms_tolerances[name] = _rms_tolerance(copies[:, judged], arithmetic.eps)
         signal = max(np.abs(one[0]).max(initial=0) for one in samples)
         if has_steps and signal * BLUNT[setup.dtype] < tolerance.max(initial=0, where=np.isfinite(tolerance)):
             blunt.append(name)
-    return Expectation({name: copies[0].copy() for name, copies in tensors.items()}, tolerances, tuple(blunt), True)
+    values = {name: copies[0].copy() for name, copies in tensors.items()}
+    return Expectation(values, tolerances, tuple(blunt), rms_tolerances)
+
+
+def _rms_tolerance(copies: Array, eps: float) -> float:
+    shifts = copies[1:] - copies[0]
+    variances = np.maximum(np.mean(shifts**2, axis=0), (eps / 2 * copies[0]) ** 2)
+    # The elements count as fewer samples where a few hold most of the noise, and where they move together. Copies
+    # that are drawn apart show the second by pointing the same way.
+    directions = shifts / np.linalg.norm(shifts, axis=1, keepdims=True)
+    alignment = np.triu(directions @ directions.T, 1) ** 2
+    samples = np.minimum(variances.sum() ** 2 / (variances**2).sum(), 1 / alignment.max())
+    if not samples > 1:
+        return np.inf
+    return float((RMS_MULTIPLE + RMS_MARGIN / np.sqrt(samples - 1)) * np.sqrt(variances.mean()))
 
 
 def _calm_steps(layer: LayerRun, cut_off: float) -> int:
