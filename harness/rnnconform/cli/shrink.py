@@ -1,0 +1,79 @@
+"""`shrink`."""
+
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from rnnconform.cli._app import Keywords, Paths, Targets, app, say
+from rnnconform.cli.run import NoCache, Timeout
+from rnnconform.errors import InputError
+
+if TYPE_CHECKING:
+    from rnnconform.runner.plan import Check
+
+
+@app.command()
+def shrink(
+    out: Annotated[Path, typer.Option(help="The folder for shrunk.rnn.yaml and repro.py.")],
+    paths: Paths = None,
+    targets: Targets = None,
+    keywords: Keywords = "",
+    known: Annotated[list[Path] | None, typer.Option(help="A further ledger, to tell bugs apart by.")] = None,
+    no_cache: NoCache = False,
+    timeout: Timeout = None,
+) -> None:
+    """Reduce one failing case on one target, and write a script that shows the failure without rnnconform."""
+    from functools import partial
+
+    from rnnconform.report.terminal import describe
+    from rnnconform.runner.plan import Settings
+    from rnnconform.runner.session import Session
+    from rnnconform.shrinking import output
+    from rnnconform.shrinking.proof import reproduce
+    from rnnconform.shrinking.sameness import same_failure
+    from rnnconform.shrinking.search import Search
+    from rnnconform.suite.loading import load
+
+    with Session(Settings(targets=targets or (), known=known or (), cache=not no_cache, timeout=timeout)) as session:
+        check = _only(session.plan.checks(load(paths or ()), keywords), keywords)
+        output.check_folder(out)
+        first = session.check(check)
+        if not first.findings or first.verdict == "inconclusive":
+            state = "passes" if first.verdict in ("pass", "fixed") else f"is {first.verdict}"
+            why = f" ({first.reason})" * bool(first.reason)
+            raise InputError(
+                f"{first.case} {state} on {first.target}{why}, so there is nothing to shrink; "
+                "`rnnconform run` shows which cases fail, and where"
+            )
+        search = Search(check, first, session.check, partial(same_failure, first))
+        search.shrink()
+    repro = reproduce(search.check, search.result)
+    case_file = output.case_file(search.case, first.target)
+    output.write(out, case_file, repro.script)
+
+    search.result.again = ""  # that command would run the case as it was
+    say(describe(search.result, session.plan.bugs(search.result.known)))
+    say(f"\n{out / output.CASE_FILE}, after {1 + len(search.tried)} runs:\n{case_file}")
+    if not repro.script:
+        say(f"There is no {output.SCRIPT}: {repro.trouble}.")
+    elif repro.trouble:
+        say(f"{out / output.SCRIPT} does NOT reproduce the failure: {repro.trouble}.")
+    else:
+        say(f"{out / output.SCRIPT} ({len(repro.script.splitlines())} lines) was run, and shows the failure.")
+    raise typer.Exit(1 if repro.trouble else 0)
+
+
+def _only(checks: "list[Check]", keywords: str) -> "Check":
+    names = list(dict.fromkeys(check.case.name for check in checks))
+    if not names:
+        cause = f"-k {keywords!r} matches no case on this target" if keywords else "no case runs on this target"
+        raise InputError(f"{cause}; `rnnconform list` shows the cases")
+    if len(names) > 1:
+        cause = f"-k {keywords!r} matches {len(names):,} cases" if keywords else f"there are {len(names):,} cases"
+        shown = "".join(f"\n  {name}" for name in names[:5]) + "\n  ..." * (len(names) > 5)
+        raise InputError(f"{cause}, and shrink takes one; give its whole name with -k:{shown}")
+    if len(checks) > 1:
+        names = [check.target.name for check in checks]
+        raise InputError(f"shrink takes one target; choose one of {', '.join(names)} with -t")
+    return checks[0]

@@ -1,0 +1,134 @@
+"""The ways to make a case smaller. Each changes a copy of its fields, and may leave a case that is impossible."""
+
+from collections.abc import Callable, Iterable, Iterator
+from functools import partial, reduce
+from operator import getitem
+from typing import Any
+
+from rnnconform.suite import rules
+from rnnconform.suite.case import Case
+from rnnconform.suite.matrix import value_at
+
+Fields = dict[str, Any]
+Move = Callable[[Fields], None]
+
+# Each size, with the least that it is shrunk to. No steps at all is another matter than few, and so is an axis of
+# size 1 to an exporter, which takes it for a constant.
+FLOORS = {
+    "steps": 1, "layers": 1, "batch": 1, "projection": 1, "units": 1, "features": 1, "head.units": 1, "chunks": 1,
+    "traced_at.batch": 2, "traced_at.steps": 2,
+}  # fmt: skip
+_PER_LAYER = ("units", "direction")
+_NOT_OPTIONS = {"name", "cell", "targets", "tags", *FLOORS} - {"projection"}
+
+
+def moved(case: Case, moves: Iterable[Move]) -> Case | None:
+    """None where the fields that result do not go together."""
+    fields = case.model_dump(mode="json")
+    if traced := fields["traced_at"]:
+        # These default to the case's own sizes, and must not follow them down.
+        traced["steps"] = traced["steps"] or case.steps or None
+        traced["batch"] = traced["batch"] or case.batch
+    for move in moves:
+        move(fields)
+    _drop_leftovers(fields)
+    try:
+        return rules.check(Case.model_validate(fields))
+    except ValueError:
+        return None
+
+
+def size_of(case: Case, size: str) -> int:
+    """0 where the case has no such size."""
+    return max(_listed(value_at(case.model_dump(mode="json"), size) or 0))
+
+
+def capped(size: str, most: int) -> Move:
+    return partial(_cap, size, max(most, FLOORS[size]))
+
+
+def resets(case: Case) -> list[Move]:
+    """For each option that is not at its default, the move that puts it there."""
+    return [partial(_set, key, None) for key in _dotted(set_fields(case)) if key not in _NOT_OPTIONS]
+
+
+def trims(case: Case) -> Iterator[Move]:
+    """The small steps that are left when no size can be capped and no option reset."""
+    if any(isinstance(getattr(case, key), tuple) for key in _PER_LAYER):
+        yield from (partial(_drop_layer, index) for index in range(case.layers))
+    if case.lengths and case.batch > 1:
+        yield from (partial(_drop_row, case.lengths.index(length)) for length in dict.fromkeys(case.lengths))
+    if "bidirectional" in case.layer_directions:
+        yield partial(_set, "direction", "reverse")
+    if case.head and case.head.activation != "linear":
+        yield partial(_set, "head.activation", None)
+    if len(case.checks) > 1:
+        yield from (partial(_set, "checks", [check]) for check in case.checks if check != "forward")
+
+
+def set_fields(case: Case) -> Fields:
+    """What a case file has to say, and no more."""
+    fields = case.model_dump(mode="json", exclude_defaults=True)
+    implied = Case.model_validate({key: value for key, value in fields.items() if key not in ("layers", "batch")})
+    return {k: v for k, v in fields.items() if k not in ("layers", "batch") or v != getattr(implied, k)}
+
+
+def _dotted(fields: Fields, prefix: str = "") -> Iterator[str]:
+    for key, value in fields.items():
+        if key in ("options", "expect") or prefix == "options.":
+            yield from _dotted(value, f"{prefix}{key}.")
+        else:
+            yield prefix + key
+
+
+def _set(key: str, value: Any, fields: Fields) -> None:
+    """None stands for the default."""
+    *path, last = key.split(".")
+    reduce(getitem, path, fields)[last] = value
+
+
+def _cap(size: str, most: int, fields: Fields) -> None:
+    if size == "units":
+        most = max(most, (fields["projection"] or 0) + 1)
+    if max(_listed(value := value_at(fields, size) or 0)) <= most:
+        return
+    lengths = fields["lengths"]
+    if size == "layers":
+        fields |= {key: fields[key][:most] for key in _PER_LAYER if isinstance(fields[key], list)}
+    elif size == "batch" and lengths:
+        # The shortest rows have the most padding, which is what lengths are there for.
+        fields["lengths"] = [lengths[row] for row in sorted(sorted(range(value), key=lengths.__getitem__)[:most])]
+    elif size == "steps" and lengths:
+        # A row that was padded stays so, while it can keep a real step too.
+        fields["lengths"] = [most if length == value else min(length, max(most - 1, 1)) for length in lengths]
+    _set(size, [min(one, most) for one in value] if isinstance(value, list) else most, fields)
+
+
+def _drop_layer(index: int, fields: Fields) -> None:
+    fields["layers"] -= 1
+    for key in _PER_LAYER:
+        if isinstance(fields[key], list):
+            del fields[key][index]
+
+
+def _drop_row(index: int, fields: Fields) -> None:
+    fields["batch"] -= 1
+    del fields["lengths"][index]
+
+
+def _drop_leftovers(fields: Fields) -> None:
+    """Remove what has lost its meaning."""
+    for key in _PER_LAYER:
+        if len(values := set(_listed(fields[key]))) == 1:
+            fields[key] = values.pop()
+    if "bidirectional" not in _listed(fields["direction"]):
+        fields["merge"] = None
+    if not fields["lengths"]:
+        fields["padding"] = None
+    if fields["traced_at"] and fields["batch_order"] == "unbatched":
+        fields["traced_at"]["batch"] = None
+    fields["chunks"] = min(fields["chunks"], max(fields["steps"], 1))
+
+
+def _listed(value: Any) -> list[Any]:
+    return value if isinstance(value, list) else [value]

@@ -1,0 +1,65 @@
+"""Python source, laid out as a formatter would."""
+
+import re
+import textwrap
+from collections.abc import Iterable, Iterator
+
+WIDTH = 120
+INDENT = "    "
+
+
+def call(function: str, *arguments: object, **keywords: object) -> str:
+    """Arguments are source. A keyword that is None is left out."""
+    given = [*map(str, arguments), *(f"{key}={value}" for key, value in keywords.items() if value is not None)]
+    return f"{function}({', '.join(given)})"
+
+
+def literal(value: object) -> str:
+    """For our own words and numbers, which hold no quotes."""
+    return repr(value).replace("'", '"')
+
+
+def listed(items: Iterable[str]) -> str:
+    return f"[{', '.join(items)}]"
+
+
+def tupled(items: Iterable[str]) -> str:
+    first, *others = items
+    return f"({', '.join([first, *others])}{',' * (not others)})"
+
+
+def indented(lines: Iterable[str]) -> list[str]:
+    return [line and INDENT + line for line in lines]
+
+
+def wrapped(line: str) -> list[str]:
+    """A long line is opened at its last bracket."""
+    text = line.lstrip()
+    margin = line[: len(line) - len(text)]
+    if len(line) <= WIDTH:
+        return [line]
+    if text.startswith("#"):
+        return textwrap.wrap(line, WIDTH, subsequent_indent=f"{margin}# ")
+    outer = [at for at, depth in enumerate(_depths(line)) if not depth and line[at] in "([{)]}"]
+    if not outer:
+        return [line]
+    start, end = outer[-2:]
+    body, inner = line[start + 1 : end], margin + INDENT
+    commas = [at for at, depth in enumerate(_depths(body)) if not depth and body[at] == ","]
+    if re.fullmatch(r"[-+\de., ]+", body):
+        middle = textwrap.wrap(body, WIDTH, initial_indent=inner, subsequent_indent=inner, break_on_hyphens=False)
+    elif not commas or (len(inner + body) <= WIDTH and re.search(r"\w\($", line[: start + 1])):
+        middle = wrapped(inner + body)
+    else:
+        items = (body[a + 1 : b].strip() for a, b in zip([-1, *commas], [*commas, len(body)], strict=True))
+        middle = [part for item in items if item for part in wrapped(f"{inner}{item},")]
+    return [line[: start + 1], *middle, margin + line[end:]]
+
+
+def _depths(text: str) -> Iterator[int]:
+    """For each character, the brackets round it."""
+    depth = 0
+    for character in text:
+        depth -= character in ")]}"
+        yield depth
+        depth += character in "([{"

@@ -1,0 +1,100 @@
+"""A script must fail for the bug and for nothing else. So where a target is right, its script exits 0."""
+
+import contextlib
+import json
+import os
+import subprocess
+import sys
+from dataclasses import replace
+
+import pytest
+
+from rnnconform.results import Finding
+from rnnconform.runner.plan import Plan, Settings
+from rnnconform.shrinking.moves import capped, moved
+from rnnconform.shrinking.script import Unwritable, script_for
+from rnnconform.suite.loading import BUILT_IN, load
+from rnnconform.targets import all_targets
+
+# Scripts share a process, since a framework takes seconds to import. For each, it prints what was raised.
+RUN_ALL = """
+import contextlib, io, json, sys, traceback
+raised = []
+for script in json.load(sys.stdin):
+    try:
+        with contextlib.redirect_stdout(io.StringIO()):
+            exec(script, {})
+        raised.append("")
+    except Exception:
+        raised.append(traceback.format_exc(limit=1))
+print(json.dumps(raised))
+"""
+# RNNCONFORM_EVERY_SCRIPT=1 takes all the pairwise cases and not just this many.
+CASES = {
+    "torch": 40,
+    "onnx+ort": 80,
+    "onnx+onnxref": 6,
+    "torchscript+ort": 12,
+    "keras": 8,
+    "keras+ort": 2,
+    "torch+ort": 1,
+    "keras-torch": 3,
+    "keras-jax": 1,
+}
+
+
+@pytest.fixture(scope="module")
+def suite():
+    return load([BUILT_IN / "pairs.rnn.yaml"])
+
+
+def run_all(scripts):
+    done = subprocess.run(
+        [sys.executable, "-c", RUN_ALL], input=json.dumps(scripts), capture_output=True, text=True, check=True
+    )
+    return json.loads(done.stdout.splitlines()[-1])
+
+
+def findings_to_show(case):
+    """What a bug could get wrong in this case."""
+    top = f"h.{case.layers - 1}"
+    yield [Finding(kind="numeric", message="", tensor=name) for name in (top, "output")]
+    if case.malformed:
+        yield [Finding(kind="shape", message="was accepted", stage="run")]
+    if case.carry == "layer":
+        yield [Finding(kind="identity", message="after a reset", tensor=top)]
+    if "gradients" in case.checks:
+        groups = ["x", f"recurrent.{case.layers - 1}", *["input_bias.0"] * case.bias, *["h.0"] * case.takes_state]
+        yield from (
+            [Finding(kind="gradient", message="", tensor=g)] for g in groups + ["head.kernel"] * bool(case.head)
+        )
+
+
+def scripts_of(check, blank):
+    for findings in findings_to_show(check.case):
+        yield script_for(check, replace(blank, findings=findings))
+    if not check.target.runtime and check.case.dropout and check.case.chunks == 1:
+        finding = Finding(kind="identity", message="dropout should leave it alone", tensor="h.0")
+        yield script_for(check, replace(blank, findings=[finding]))
+
+
+@pytest.mark.parametrize("target", CASES)
+def test_where_a_target_is_right_its_scripts_exit_0(suite, target):
+    if missing := all_targets()[target].missing:
+        pytest.skip(missing)
+    plan = Plan(Settings(targets=[target]))
+    checks = [c for c in plan.checks(suite) if not (plan.settled(c) or plan.docket(c).excusing)]
+    if not os.environ.get("RNNCONFORM_EVERY_SCRIPT"):
+        checks = checks[:: max(1, len(checks) // CASES[target])][: CASES[target]]
+    scripts = []
+    for check in checks:
+        # Wide enough that some arrays are drawn, and some written out.
+        case = moved(check.case, [capped("features", 2), capped("units", 3)])
+        with contextlib.suppress(Unwritable):
+            scripts += scripts_of(replace(check, written=replace(check.written, case=case)), plan.docket(check).blank)
+    assert len(scripts) > len(checks) / 2
+    # The first script again, expecting other values, shows that the assertions bite.
+    *raised, spoilt = run_all([*scripts, scripts[0].replace(", expected,", ", 0.5 - np.array(expected),")])
+    if failed := [script + error for script, error in zip(scripts, raised, strict=True) if error]:
+        pytest.fail(f"{len(failed)} of {len(scripts)} scripts fail. The first:\n{failed[0]}", pytrace=False)
+    assert "AssertionError" in spoilt
