@@ -3,8 +3,6 @@
 Arrays are (copies, directions, batch, width). The gates lie side by side in the order of `network.GATES`.
 """
 
-from collections.abc import Callable
-
 import numpy as np
 
 from rnnconform.activations import Activation, clipped
@@ -18,7 +16,6 @@ class Equations:
 
     def __init__(self, layer: Layer, arithmetic: Exact) -> None:
         self.layer, self.arithmetic = layer, arithmetic
-        self.step: Callable[..., tuple[Array, ...]] = getattr(self, f"_{layer.cell}")
         gates = GATES[layer.cell]
         self.W = self._matrix("input", gates)
         if layer.cell == "gru" and not layer.reset_after:
@@ -28,6 +25,10 @@ class Equations:
         first = layer.weights[0]
         self.P = first.peepholes and {gate: self._join("peepholes", (gate,))[:, None] for gate in first.peepholes}
         self.projection = first.projection and self._matrix("projection", ("hidden",))
+
+    def step(self, XW: Array, *state: Array) -> tuple[Array, ...]:
+        # Looked up each time: a bound method kept on self is a cycle, which would keep every layer's matrices alive.
+        return getattr(self, f"_{self.layer.cell}")(XW, *state)
 
     def _lstm(self, XW: Array, H: Array, C: Array) -> tuple[Array, ...]:
         layer, u, rounded = self.layer, self.layer.units, self.arithmetic.round
