@@ -159,6 +159,15 @@ cases:
     matrix: {<<: *torch-export, cell: [lstm], activation: [tanh], dtype: [float32, float64, float16]}
     exclude: [*merge-needs-two, *chunks-go-forward]
 
+  - <<: *each-once
+    name: torch-export-refused-together
+    targets: [torch+*, torchscript+*]
+    cell: lstm
+    dtype: float64
+    projection: 2
+    lengths: [4, 3, 3]
+    traced_at: {steps: 3}
+
   - <<: *base
     name: keras-pairs
     targets: [keras, keras-*]

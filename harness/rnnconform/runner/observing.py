@@ -1,5 +1,6 @@
 """Driving a model through all that a case asks for."""
 
+import re
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import replace
@@ -33,8 +34,8 @@ def failure_from(stage: Stage, error: BaseException) -> Failure:
     while cause.__cause__:
         cause = cause.__cause__
     text = " ".join(f"{type(cause).__name__}: {cause}".split())
-    for code in ("0m", "1m", "96m"):
-        text = text.replace(f"\x1b[{code}", "")
+    # Without colours, or the folders of this installation, which mean nothing to the reader of a report.
+    text = re.sub(r"\x1b\[[\d;]*m|/[^\s\"']*/(site-packages/|harness/(?=rnnconform))", "", text)
     return Failure(stage, text if len(text) < LONGEST_MESSAGE else f"{text[:600]} … {text[-600:]}")
 
 

@@ -24,7 +24,8 @@ class Session:
     def __init__(self, settings: Settings) -> None:
         self.plan = Plan(settings)
         self.cache = Cache() if settings.cache else None
-        self._slots: list[Slot] = []
+        self._own_slot = Slot(self.plan, self.cache)  # for the calling thread
+        self._slots = [self._own_slot]
         self._threads: list[threading.Thread] = []
 
     def __enter__(self) -> Self:
@@ -38,14 +39,14 @@ class Session:
             slot.stop()
         for thread in self._threads:
             thread.join()
-        while self._slots:
-            self._slots.pop().close()
+        for slot in self._slots:
+            slot.close()
         if self.cache:
             self.cache.trim()
 
     def check(self, check: Check) -> Result:
         """One result, from a worker that is kept for the next."""
-        return self.plan.settled(check) or next(self._slot(0).run(jobs_of([check])[0]))
+        return self.plan.settled(check) or next(self._own_slot.run(jobs_of([check])[0]))
 
     def run(self, checks: Sequence[Check]) -> Iterator[Result]:
         """Every result, as it comes."""
@@ -83,8 +84,9 @@ class Session:
             except Exception as error:
                 done.put(error)
 
-        for index in range(min(len(jobs), self.plan.settings.workers or default_workers())):
-            self._threads.append(threading.Thread(target=serve, args=(self._slot(index),), daemon=True))
+        for _ in range(min(len(jobs), self.plan.settings.workers or default_workers())):
+            self._slots.append(Slot(self.plan, self.cache))
+            self._threads.append(threading.Thread(target=serve, args=self._slots[-1:], daemon=True))
             self._threads[-1].start()
         left = len(jobs)
         while left:
@@ -92,11 +94,6 @@ class Session:
                 raise item
             left -= not item
             yield from item
-
-    def _slot(self, index: int) -> Slot:
-        while len(self._slots) <= index:
-            self._slots.append(Slot(self.plan, self.cache))
-        return self._slots[index]
 
     def _host_needed(self, job: Job) -> Host | None:
         """An export that exists already needs only a runtime, which any worker can import."""
@@ -113,11 +110,12 @@ class Session:
             raise InputError("--device cuda: none of these targets can move to a GPU")
         for target in movable:
             host = None if target.runtime else target.source.host
-            if self._slot(0).call(host, "has_gpu", target.name, timeout=START_SECONDS) is not True:
+            if self._own_slot.call(host, "has_gpu", target.name, timeout=START_SECONDS) is not True:
                 raise InputError(
                     f"--device cuda: {target.name} sees no GPU, and nothing falls back to the CPU; "
                     "install a CUDA build on a machine with one, choose other targets with -t, or drop --device"
                 )
+        self._own_slot.discard()
 
 
 class _Board:

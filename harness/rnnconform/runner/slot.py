@@ -59,11 +59,11 @@ class Slot:
         try:
             return self.start(host, fresh=fresh).call(task, *arguments, timeout=timeout)
         except Lost:
-            self._discard()
+            self.discard()
         try:
             return self.start(host).call(task, *arguments, timeout=timeout)
         except Lost as lost:
-            self._discard()
+            self.discard()
             if self._stopped:
                 raise Stopped from None
             return lost.failure
@@ -73,7 +73,7 @@ class Slot:
         worker = self._worker
         if worker and worker.usable and host in (None, worker.host) and not (fresh and worker.has_exported):
             return worker
-        self._discard()
+        self.discard()
         with self._lock:
             if self._stopped:
                 raise Stopped
@@ -90,14 +90,14 @@ class Slot:
 
     def close(self) -> None:
         self.stop()
-        self._discard()
+        self.discard()
 
     def warm(self, host: Host) -> None:
         """A failure here is met again, and reported, by the first call."""
         with contextlib.suppress(Lost):
             self.start(host)
 
-    def _discard(self) -> None:
+    def discard(self) -> None:
         with self._lock:
             worker, self._worker = self._worker, None
             if worker:

@@ -24,6 +24,7 @@ Text = Annotated[str, Field(min_length=1)]
 
 
 def _version_range(text: str) -> str:
+    text = f"=={text}" if text[:1].isdigit() else text
     try:
         SpecifierSet(text)
     except InvalidSpecifier:
@@ -87,7 +88,7 @@ class Entry(Model):
 
 def read_ledger(file: Path, check_targets: Callable[[Entry], None]) -> list[Entry]:
     entries: dict[str, Entry] = {}
-    for written in read_entries(file, "known"):
+    for written in read_entries(file, "known", bare=True):
         try:
             entry = Entry.model_validate(written)
         except ValidationError as error:

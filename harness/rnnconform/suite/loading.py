@@ -69,11 +69,13 @@ def load_file(file: Path) -> Iterable[Written]:
         yield from (Written(case, file, entry.line, document.line_of(entry, ["targets"])) for case in cases)
 
 
-def read_entries(file: Path, key: str) -> list[document.Mapping]:
-    """The mappings listed under the file's one key. Keys that start with `x-` are free, to hold anchors."""
+def read_entries(file: Path, key: str, *, bare: bool = False) -> list[document.Mapping]:
+    """The mappings listed under the file's one key, or with `bare` also under none. `x-` keys may hold anchors."""
     root = document.read(file)
     if root is None:
         return []
+    if bare and isinstance(root, list):
+        root = {key: root}
     if not isinstance(root, dict) or (key not in root and {"name", "cell", "id"} & root.keys()):
         raise InputError(f"{file}:{document.line_of(root, [])}: the file must start with '{key}:', then a list")
     for other in root:

@@ -1,0 +1,66 @@
+"""Fill in the tables that the docs take from the code: python docs/generate.py"""
+
+import json
+import re
+from pathlib import Path
+
+from rnnconform.suite import limits
+from rnnconform.suite.loading import json_schema
+from rnnconform.targets.features import feature_table
+
+
+def fields() -> str:
+    definitions = json_schema()["$defs"]
+
+    def forms(schema: dict) -> list[dict]:
+        if "$ref" in schema:
+            return [definitions[schema["$ref"].split("/")[-1]]]
+        parts = [*schema.get("anyOf", ()), *schema.get("oneOf", ()), *filter(None, [schema.get("items")])]
+        return [form for part in parts for form in forms(part)] or [schema]
+
+    def rows(model: dict, prefix: str) -> list[str]:
+        found = []
+        for name, field in model["properties"].items():
+            is_activation = prefix + name in ("activation", "gate_activation")
+            choices = dict.fromkeys(json.dumps(v) for form in forms(field) for v in form.get("enum", ()))
+            values = "" if is_activation else ", ".join(f"`{choice}`" for choice in choices)
+            default = field.get("default")
+            shown = "required" if "default" not in field else f"`{json.dumps(default)}`"
+            shown = "" if (default in (None, {}, []) and "default" in field) or isinstance(default, dict) else shown
+            if description := field.get("description"):
+                found.append(f"| `{prefix}{name}` | {shown} | {values} | {description} |".replace('"', ""))
+            for form in forms(field):
+                found += rows(form, f"{prefix}{name}.") if "properties" in form and not is_activation else []
+        return found
+
+    return "\n".join(["| field | default | values | meaning |", "|---|---|---|---|", *rows(definitions["Entry"], "")])
+
+
+def limit_table() -> str:
+    rows = {
+        "bytes in a file": limits.FILE_BYTES,
+        "levels of nesting": limits.NESTING,
+        "values in a file, with aliases expanded": limits.VALUES_IN_FILE,
+        "cases in a matrix, or in a run": limits.CASES,
+        "values in a matrix, to the power of its `coverage`": limits.COVERAGE_COMBINATIONS,
+        "layers": limits.LAYERS,
+        "steps": limits.STEPS,
+        "parameters": limits.PARAMETERS,
+        "input values: batch × steps × features": limits.INPUT_VALUES,
+        "state values: batch × steps × units, over all layers and directions": limits.STATE_VALUES,
+    }
+    return "\n".join(["| what | limit |", "|---|---|", *(f"| {what} | {limit:,} |" for what, limit in rows.items())])
+
+
+TABLES = {"fields": fields, "limits": limit_table, "features": feature_table}
+
+
+def filled(text: str) -> str:
+    pattern = rf"(<!-- generated: ({'|'.join(TABLES)}) -->\n).*?(<!-- end -->)"
+    return re.sub(pattern, lambda found: f"{found[1]}{TABLES[found[2]]()}\n{found[3]}", text, flags=re.DOTALL)
+
+
+if __name__ == "__main__":
+    for page in Path(__file__).parent.glob("*.md"):
+        if (text := filled(page.read_text())) != page.read_text():
+            page.write_text(text)

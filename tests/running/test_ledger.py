@@ -1,0 +1,72 @@
+"""Known bugs: excused where a ledger says so, and only if they are wrong in the known way."""
+
+import pytest
+
+# onnx.reference really ignores sequence_lens, and ONNX Runtime really refuses batch-major nodes.
+MASKED = "name: masked, cell: gru, lengths: [6, 2, 3], targets: onnx+onnxref"
+ENTRY = {"id": "mine", "targets": "[onnx+onnxref]", "reason": "because", "fault": "mask_ignored"}
+
+
+def ledger(project, name="known.yaml", **changes):
+    fields = ", ".join(f"{key}: {value}" for key, value in (ENTRY | changes).items() if value)
+    project.write(name, f"known:\n  - {{{fields}}}\n")
+
+
+def test_a_known_bug_fails_in_a_users_file_and_quotes_the_entry(project):
+    project.cases(
+        "name: masked, cell: gru, layers: 2, lengths: [6, 2, 3], matrix: {options.keras.mask: [implicit, explicit]}"
+    )
+    outcome = project.run("my.rnn.yaml", "-t", "keras")
+    assert (outcome.status, list(outcome.verdicts.values())) == (1, ["diverges", "pass"])
+    finding = next(iter(outcome.results.values()))["findings"][0]
+    assert finding["causes"] == ["mask_ignored"]
+    assert "keras-mask-dropped" in finding["message"] and "3.15.1" in finding["message"]
+
+
+@pytest.mark.parametrize(
+    ("changes", "verdict"),
+    [
+        ({}, "known"),
+        ({"when": "{cell: [gru, rnn], lengths: {max: 2}}", "versions": "{onnx: '>=1.16'}"}, "known"),
+        ({"when": "{cell: lstm}"}, "diverges"),
+        ({"versions": "{onnx: '<1.16'}"}, "diverges"),
+        ({"targets": "[onnx+ort]"}, "diverges"),
+        ({"fault": "second_bias_dropped"}, "diverges"),
+        ({"fault": None, "error": "{stage: run, match: '.*'}"}, "diverges"),
+    ],
+)
+def test_an_entry_excuses_only_what_it_describes(project, changes, verdict):
+    project.cases(MASKED)
+    ledger(project, **changes)
+    outcome = project.run("my.rnn.yaml")
+    assert (outcome.status, *outcome.verdicts.values()) == (int(verdict == "diverges"), verdict)
+
+
+def test_an_entry_does_not_excuse_another_finding_beside_it(project):
+    project.cases(MASKED + ", expect: {params: {onnx: 1}}")
+    ledger(project)
+    assert project.run("my.rnn.yaml").status == 1
+
+
+def test_a_ledger_elsewhere_counts_only_when_named(project):
+    project.cases(MASKED, name="deeper/my.rnn.yaml")
+    ledger(project)
+    assert project.run(".").status == 1
+    assert project.run(".", "--known", "known.yaml").status == 0
+
+
+def test_an_error_is_matched_by_stage_and_text(project):
+    project.cases("name: a, cell: gru, options: {onnx: {layout: 1}}, targets: onnx+ort")
+    for error, verdict in [("{stage: load, match: layout}", "known"), ("{stage: run, match: layout}", "error")]:
+        ledger(project, targets="[onnx+ort]", fault=None, error=error)
+        assert list(project.run("my.rnn.yaml").verdicts.values()) == [verdict]
+
+
+def test_fixed_fails_only_under_strict_and_only_where_the_bug_would_show(project):
+    project.cases("name: a, cell: gru, targets: onnx+ort, matrix: {lengths: [[6, 2, 3], [6, 6, 6]]}")
+    ledger(project, targets="[onnx+ort]")
+    outcome = project.run("my.rnn.yaml")
+    assert (outcome.status, list(outcome.verdicts.values())) == (0, ["fixed", "pass"])
+    assert project.run("my.rnn.yaml", "--strict").status == 1
+    assert "1 passed, 1 xpassed" in project.pytest("my.rnn.yaml").text
+    assert "1 failed, 1 passed" in project.pytest("my.rnn.yaml", "--rnn-strict").text
