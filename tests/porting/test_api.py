@@ -217,6 +217,42 @@ def test_a_wrong_second_output_cannot_pass():
         assert_equivalent(Two(1), Two(2))
 
 
+def test_bare_layers_and_scripted_modules():
+    source, layer = module("GRU", num_layers=1, bidirectional=False), layers.GRU(UNITS)
+    layer.build(X.shape)
+    copy_weights(source, layer)
+    assert_equivalent(source, layer)
+    assert_equivalent(scripted := torch.jit.script(source := Classifier()), source)
+    assert scripted.training
+
+
+def test_what_was_read_does_not_change_with_the_model():
+    contents = rnnconform.read(source := module())
+    copy_weights(module(seed=1), source)
+    assert_equivalent(contents, module())
+
+
+def test_masking_is_compared_on_padded_inputs_only():
+    source = module(num_layers=1, bidirectional=False)
+    copy_weights(source, port := sequential(layers.Masking(), layers.LSTM(UNITS, return_sequences=True)))
+    assert "masking" in " ".join(assert_equivalent(port, source).not_compared)
+    with pytest.raises(AssertionError, match="output is off"):
+        assert_equivalent(port, source, X * (np.arange(9) < 7)[:, None])
+
+
+def test_a_fault_that_only_a_long_run_shows_is_not_taken_for_drift():
+    class Chunked(nn.Module):
+        def __init__(self, steps):
+            super().__init__()
+            self.lstm, self.steps = module(bidirectional=False), steps
+
+        def forward(self, x):
+            return torch.cat([self.lstm(chunk)[0] for chunk in x.split(self.steps, 1)], 1)
+
+    with pytest.raises(AssertionError, match="not equivalent"):
+        assert_equivalent(Chunked(100), Chunked(16), np.tile(X, (1, 4, 1)))
+
+
 def test_what_is_no_model_is_refused():
     with pytest.raises(InputError, match="not a model"):
         rnnconform.read(3)

@@ -21,7 +21,7 @@ def project(tmp_path):
 def test_no_framework_is_heard_on_the_terminal(project):
     converted = project.command("convert", "model.pt", "port.keras")
     assert (converted.status, converted.text.startswith("wrote port.keras")) == (0, True)
-    assert json.loads(project.command("compare", "port.keras", "port.onnx", "--json").text)["verdict"] == "pass"
+    assert json.loads(project.command("compare", "model.pt", "port.onnx", "--json").text)["verdict"] == "pass"
 
 
 def test_a_crash_of_a_framework_leaves_no_traceback_and_no_file(project):
@@ -48,7 +48,7 @@ def test_importing_the_package_imports_nothing_heavy():
 
 @pytest.mark.filterwarnings("ignore")
 def test_the_how_to_runs_and_shows_what_is_printed(command):
-    """Python blocks run in turn. In a console block, each shown line must start a printed one, numbers aside."""
+    """Python blocks run in turn. In a console block, each shown line must be printed, but for its figures."""
     scope = {"__name__": "how_to"}
     blocks = re.findall(r"```(python|console)\n(.*?)```", (ROOT / "docs" / "porting.md").read_text(), re.DOTALL)
     assert len(blocks) > 5
@@ -64,4 +64,4 @@ def test_the_how_to_runs_and_shows_what_is_printed(command):
 
 
 def without_figures(text):
-    return re.sub(r"\d+(\.\d+)?e-\d+|\d+\.\d+", "N", text)
+    return re.sub(r"(?<=up to )[\d.]+", "N", text)

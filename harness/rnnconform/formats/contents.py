@@ -60,6 +60,7 @@ class Whole:
     dtype: Dtype  # the coarsest that it computes in
     time_axis: int | None = None  # of the first input, where that is declared
     reverses: bool = False  # it is documented to return its sequence from the end
+    masks: bool = False  # it skips the steps that look like padding
     # For each recurrent layer that can be watched in a call: its input, and the output of each direction.
     watch: Callable[[Sequence[Array]], dict[str, tuple[Array, list[Array]]]] | None = None
 
@@ -83,6 +84,13 @@ class Contents(Sequence[RecurrentLayer]):
 
     def __len__(self) -> int:
         return len(self.layers)
+
+    def snapshot(self) -> "Contents":
+        """Cut loose from a live model, whose arrays these may be views of."""
+        layers = tuple(replace(found, layer=found.layer.map(np.copy), run=None) for found in self.layers)
+        return replace(
+            self, layers=layers, whole=None, others={name: array.copy() for name, array in self.others.items()}
+        )
 
 
 @contextmanager

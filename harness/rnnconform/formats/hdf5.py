@@ -43,7 +43,8 @@ def is_keras_2(file: Any) -> bool:
 
 def keras_2_owners(file: Any) -> list[Owner]:
     """In the model's order."""
-    root, owners = file.get("model_weights", file), []
+    root = file.get("model_weights", file)
+    owners: list[Owner] = []
     for layer in [*_listed(root, "layer_names"), *{"top_level_model_weights"}.intersection(root)]:
         by_path: dict[str, dict[str, Any]] = {}
         for name in _listed(root[layer], "weight_names"):

@@ -1,6 +1,7 @@
 """Unpickling that imports nothing and calls nothing. Each class or function that a file names is an inert stand-in."""
 
 import pickle
+import re
 from collections.abc import Callable
 from dataclasses import dataclass
 from typing import IO, Any, ClassVar
@@ -10,8 +11,10 @@ from rnnconform.formats.tensors import Tensor
 
 WAY_OUT = "load it where you trust it, and save the weights alone with torch.save(model.state_dict(), ...)"
 # Nothing is run either way. But a file that calls on these is no checkpoint, and its owner should hear of it.
-_COMMANDS = {"os", "posix", "nt", "subprocess", "sys", "shutil", "socket", "runpy", "importlib", "pty", "io", "_io"}
-_COMMANDS |= {"eval", "exec", "compile", "open", "__import__", "print"}
+_COMMANDS = re.compile(
+    r"(os|posix|nt|subprocess|sys|shutil|socket|runpy|importlib|pty)\..*"
+    r"|(builtins|__builtin__|_?io)\.(eval|exec|compile|open|print|__import__)"
+)
 _STORAGES = {"Double": "float64", "Float": "float32", "Half": "float16", "BFloat16": "bfloat16"}
 _STORAGES |= {"Long": "int64", "Int": "int32", "Short": "int16", "Char": "int8", "Byte": "uint8", "Bool": "bool"}
 _STORAGES |= {"QInt8": "int8", "QUInt8": "uint8", "QInt32": "int32", "ComplexFloat": "complex64"}
@@ -27,8 +30,7 @@ class StandIn:
     state: Any = None
 
     def __new__(cls, *arguments: Any, **_: Any) -> "StandIn":
-        module, _dot, name = cls.origin.rpartition(".")
-        if (name if module in ("builtins", "__builtin__") else module.partition(".")[0]) in _COMMANDS:
+        if _COMMANDS.fullmatch(cls.origin):
             raise _runs_code(cls.origin)
         self = super().__new__(cls)
         self.arguments, self.items = arguments, {}

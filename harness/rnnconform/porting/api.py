@@ -15,7 +15,7 @@ from rnnconform.porting.assumptions import assuming
 from rnnconform.porting.comparison import Comparison, compare
 from rnnconform.porting.copying import Copied
 from rnnconform.porting.inputs import checked
-from rnnconform.porting.loading import load
+from rnnconform.porting.loading import live_adapter, load
 from rnnconform.porting.outputs import REVERSED
 from rnnconform.precision import Array
 from rnnconform.report.terminal import printable
@@ -29,7 +29,8 @@ def read(model_or_path: object, *, assume: Assume = None) -> Contents:
     A model is a path, a `keras.Model`, a `torch.nn.Module` or an `onnx.ModelProto`.
     `assume` tells what a file does not record, such as `{"activation": "relu"}`.
     """
-    return assuming(load(model_or_path), assume or {})
+    contents = assuming(load(model_or_path), assume or {})
+    return contents.snapshot() if live_adapter(model_or_path) else contents
 
 
 def copy_weights(source: object, destination: object, *, assume: Assume = None) -> Copied:

@@ -160,7 +160,7 @@ def _without_whole(a: Contents, b: Contents, result: Comparison, *, part: bool, 
     why = "one is a part of the other" if part else ", and ".join(reasons)
     result.left_out.append(f"the models end to end{', so the inputs were not used' * had_inputs}: {why}")
 
-    prints = [{name: _fingerprint(array) for name, array in one.others.items()} for one in (a, b)]
+    prints = [{name: _fingerprint(array) for name, array in one.others.items() if array.any()} for one in (a, b)]
     strays = []
     for contents, ours, theirs in ((a, prints[0], set(prints[1].values())), (b, prints[1], set(prints[0].values()))):
         if ours:

@@ -26,7 +26,7 @@ def copy_weights(source: object, destination: object, assume: Mapping[str, objec
     if adapter is None:
         kind = type(destination).__name__
         raise InputError(f"weights cannot be copied into a {kind}; pass a live keras.Model or torch.nn.Module")
-    ours, theirs = assuming(load(source), assume), assuming(load(destination), assume)
+    ours, theirs = (assuming(load(model), assume).snapshot() for model in (source, destination))
     try:
         pairs = _paired(ours, theirs)
         for found, target in pairs:

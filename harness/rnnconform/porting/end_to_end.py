@@ -11,24 +11,20 @@ from rnnconform.formats.contents import CannotRun, Contents, Input, Whole, coars
 from rnnconform.judge.diagnosis import diagnose
 from rnnconform.network import Network
 from rnnconform.porting.checks import Check, explained, known_cause
-from rnnconform.porting.inputs import LENGTHS, NeedsInputs, feeds
-from rnnconform.porting.layers import setup_for
-from rnnconform.porting.outputs import TRANSPOSED, Outcome, compare_outputs
+from rnnconform.porting.inputs import LENGTHS, Fed, NeedsInputs, feeds
+from rnnconform.porting.outputs import Outcome, compare_outputs
+from rnnconform.porting.windows import review, steps_of
 from rnnconform.precision import Array
 from rnnconform.reference.expectation import expect
 from rnnconform.reference.forward import run
 from rnnconform.stimulus import Setup, Stimulus
 
 NAME = "end to end"
-WINDOW, MOST_WINDOWS = 8, 8
-SWAPPED = "One model takes time before batch and the other after, so the input was transposed for the second."
-
-Fed = tuple[list[Array], list[Array]]
+SWAPPED = "One model takes time before batch and the other after, so inputs and outputs were transposed."
 
 
 @dataclass(frozen=True, eq=False)
 class Attempt:
-    swap: bool
     fed: Fed
     outcome: Outcome
 
@@ -50,11 +46,15 @@ def check_models(a: Contents, b: Contents, given: Sequence[Array]) -> tuple[Chec
     made = attempts(ours.time_axis != theirs.time_axis) if declared else attempts(False, True)
     attempt = made[0] if given else min(made, key=lambda one: not one.outcome.agrees)
     check = _check(attempt, ours, judge, [a, b], given)
+    if not given and (masking := [one.name for one in (a, b) if one.whole and one.whole.masks]):
+        check.not_compared.append(
+            f"the masking in {masking[0]}: generated inputs have no padding, so pass some that do"
+        )
     with suppress(CannotRun, NeedsInputs):
-        if check.findings and attempts(not attempt.swap)[0].outcome.agrees:
+        if check.findings and attempts(not attempt.fed.swapped)[0].outcome.agrees:
             check.findings[0].message += "; they agree if batch and time are swapped for one of them"
             explained(check.findings[0], [known_cause("batch_and_time_swapped")])
-    return check, _steps(attempt.fed[0][0], ours)
+    return check, steps_of(attempt.fed.a[0], ours)
 
 
 def check_against_stack(model: Contents, stack: Contents, given: Sequence[Array]) -> Check:
@@ -64,6 +64,8 @@ def check_against_stack(model: Contents, stack: Contents, given: Sequence[Array]
     dtype = coarsest([ours.dtype, *(found.dtype for found in stack if found.dtype == "float32")])
 
     def setup(x: Array) -> Setup:
+        if given[1:]:
+            raise CannotRun(f"{stack.name} takes no input but the sequence")
         if x.ndim != 3 or x.shape[-1] != network.layers[0].features:
             raise CannotRun(f"an input of shape {x.shape} does not fit the first layer of {stack.name}")
         return Setup(network, Stimulus(x.swapaxes(0, 1).astype(np.float64)), dtype=dtype)
@@ -82,9 +84,9 @@ def check_against_stack(model: Contents, stack: Contents, given: Sequence[Array]
     checks = []
     for attempt in _attempts([ours], theirs, given, swaps, judge):
         checks.append(check := _check(attempt, ours, judge, [stack], given))
-        check.conventions = [text for text in check.conventions if text not in (SWAPPED, TRANSPOSED)]
+        check.conventions = [text for text in check.conventions if text != SWAPPED]
         if check.findings and (sequence := attempt.outcome.sequence) is not None and sequence.ndim == 3:
-            whole = setup(attempt.fed[1][0])
+            whole = setup(attempt.fed.b[0])
             output = sequence if sequence.shape[:2] == whole.stimulus.x.shape[:2] else sequence.swapaxes(0, 1)
             explained(check.findings[0], diagnose(whole, {"output": output}, expect(whole)).explanations)
     # Where either order of the axes may be meant, the one that leaves least unexplained.
@@ -108,7 +110,7 @@ def _attempts(
         for steps, a in product(LENGTHS[: 1 if given else None], guesses):
             try:
                 fed = feeds(a, b, given, swap, steps)
-                attempts.append(Attempt(swap, fed, judge(fed)))
+                attempts.append(Attempt(fed, judge(fed)))
                 break
             except (CannotRun, NeedsInputs) as obstacle:
                 obstacles.append(obstacle)
@@ -122,58 +124,13 @@ def _attempts(
 def _check(
     attempt: Attempt, whole: Whole, judge: Callable[[Fed], Outcome], models: list[Contents], given: Sequence[Array]
 ) -> Check:
-    outcome, x = attempt.outcome, attempt.fed[0][0]
+    outcome, x = attempt.outcome, attempt.fed.a[0]
     check = Check(NAME, list(outcome.findings), not_compared=list(outcome.unmatched))
-    check.conventions = list(dict.fromkeys([SWAPPED] * attempt.swap + outcome.conventions))
+    check.conventions = list(dict.fromkeys([SWAPPED] * attempt.fed.swapped + outcome.conventions))
     check.record(outcome.comparisons)
     if outcome.comparisons or outcome.findings:
         check.compared = [f"outputs, on {'the given' if given else 'generated'} inputs of shape {x.shape}"]
-    if any(not extra.any() for fed in attempt.fed for extra in fed[max(1, len(given)) :]):
+    if any(not extra.any() for fed in (attempt.fed.a, attempt.fed.b) for extra in fed[max(1, len(given)) :]):
         check.not_compared.append("the effect of the inputs after the first, which were zeros")
-    steps = _steps(x, whole)
-    unmeasured = not outcome.shaken and any(finding.kind == "numeric" for finding in outcome.findings)
-    if steps > WINDOW and (outcome.blunt or unmeasured) and _windows_agree(attempt, whole, judge):
-        check.findings = []
-        if outcome.blunt or any(_amplifies(model, steps) for model in models):
-            check.not_compared.append(
-                f"the run of {steps} steps, over which the network amplifies rounding noise until right ports drift "
-                f"apart; windows of {WINDOW} steps of it agree"
-            )
-        else:
-            check.doubts.append(
-                f"{outcome.findings[0].message} over {steps} steps, but windows of {WINDOW} steps agree, and integer "
-                "inputs give no measure of the rounding noise; pass shorter inputs"
-            )
-    elif outcome.blunt and not outcome.findings:
-        check.doubts.append("the rounding noise of the output is too near its size to show a fault; pass other inputs")
+    review(check, outcome, attempt.fed, whole, judge, models)
     return check
-
-
-def _time_axis(x: Array, whole: Whole) -> int:
-    """Where none is declared, the longer of the first two."""
-    return int(np.argmax(x.shape[:2])) if whole.time_axis is None else whole.time_axis
-
-
-def _steps(x: Array, whole: Whole) -> int:
-    return int(x.shape[_time_axis(x, whole)]) if x.ndim > 1 else 1
-
-
-def _windows_agree(attempt: Attempt, whole: Whole, judge: Callable[[Fed], Outcome]) -> bool:
-    (x, *ours), (_, *theirs) = attempt.fed
-    starts = np.linspace(0, _steps(x, whole) - WINDOW, MOST_WINDOWS).astype(int)
-    windows = (x.take(range(start, start + WINDOW), _time_axis(x, whole)) for start in np.unique(starts))
-    try:
-        outcomes = [judge(([w, *ours], [w.swapaxes(0, 1) if attempt.swap else w, *theirs])) for w in windows]
-    except CannotRun:
-        return False
-    return all(outcome.agrees for outcome in outcomes) and not all(outcome.blunt for outcome in outcomes)
-
-
-def _amplifies(contents: Contents, steps: int) -> bool:
-    """Does the reference's noise grow in any layer, on inputs of either of two sizes?"""
-    for found in contents:
-        for scale in (1.0, 0.1):
-            short, long = (expect(setup_for(found.layer, "float32", n, scale)) for n in (WINDOW, min(steps, 512)))
-            if long.tolerances["output"].max() > 8 * short.tolerances["output"].max():
-                return True
-    return False

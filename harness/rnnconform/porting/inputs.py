@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Sequence
+from dataclasses import dataclass
 from pathlib import Path
 
 import numpy as np
@@ -23,6 +24,18 @@ class NeedsInputs(Exception):
     """Inputs cannot be generated. The message says why."""
 
 
+@dataclass(frozen=True, eq=False)
+class Fed:
+    """What each of two models is called with."""
+
+    a: list[Array]
+    b: list[Array]
+    swapped: bool  # the second takes its first input with batch and time swapped
+
+    def with_first(self, x: Array) -> "Fed":
+        return Fed([x, *self.a[1:]], [x.swapaxes(0, 1) if self.swapped else x, *self.b[1:]], self.swapped)
+
+
 def read_inputs(paths: Sequence[Path]) -> list[Array]:
     arrays = []
     for path in paths:
@@ -42,8 +55,7 @@ def checked(arrays: list[Array]) -> list[Array]:
     return arrays
 
 
-def feeds(a: Whole, b: Whole, given: Sequence[Array], swap: bool, steps: int) -> tuple[list[Array], list[Array]]:
-    """What each is called with. With `swap`, the second takes its first input with batch and time swapped."""
+def feeds(a: Whole, b: Whole, given: Sequence[Array], swap: bool, steps: int) -> Fed:
     if given:
         first = given[0]
     else:
@@ -57,13 +69,12 @@ def feeds(a: Whole, b: Whole, given: Sequence[Array], swap: bool, steps: int) ->
         [_further(one, whole, x) for one in own[len(given[1:]) :]]
         for whole, own, x in zip((a, b), (own_a, own_b), firsts, strict=True)
     ]
-    # Further inputs are most often states, which two ports may lay out differently: zeros are right in any layout.
-    if not given and [x.shape for x in rests[0]] == [x.shape for x in rests[1]]:
-        rests = [[_generated(x.shape, number) / 2 for number, x in enumerate(rests[0], start=1)]] * 2
-        if sorted(names := [one.name for one in own_a]) == sorted(one.name for one in own_b):
-            rests[1] = [rests[0][names.index(one.name)] for one in own_b]
-    fed_a, fed_b = ([x, *given[1:], *rest] for x, rest in zip(firsts, rests, strict=True))
-    return fed_a, fed_b
+    # Further inputs are most often states, which two ports may order differently: zeros are right in any order.
+    labels = [[one.name for one in own] if own[1:] else [""] * len(own) for own in (own_a, own_b)]
+    shapes = [dict(zip(own, (x.shape for x in rest), strict=False)) for own, rest in zip(labels, rests, strict=True)]
+    if not given and shapes[0] == shapes[1]:
+        rests = [[_generated(shape, f"further {label}") / 2 for label, shape in own.items()] for own in shapes]
+    return Fed([first, *given[1:], *rests[0]], [firsts[1], *given[1:], *rests[1]], swap)
 
 
 def watching_inputs(whole: Whole, steps: int) -> list[Array]:
@@ -127,6 +138,6 @@ def _bounded(sizes: list[int]) -> tuple[int, ...]:
     return tuple(sizes)
 
 
-def _generated(shape: tuple[int, ...], number: int) -> Array:
+def _generated(shape: tuple[int, ...], label: object) -> Array:
     """Of unit size, and exact in every floating-point type."""
-    return rounded(draw(shape, "input", number) / RMS, "bfloat16")
+    return rounded(draw(shape, "input", label) / RMS, "bfloat16")

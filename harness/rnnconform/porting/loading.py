@@ -80,13 +80,19 @@ def _file(path: Path, to_run: bool) -> Contents:
         return read_state_dict(str(path), "safetensors", read_safetensors(path), {})
     if kind == "onnx":
         return framework("onnx", "reading").read_onnx(str(path), framework("onnx", "loading").load_file(path))
-    file = read_keras_archive(path) if kind == "keras" else read_hdf5(path)
+    read = read_keras_archive if kind == "keras" else read_hdf5
+    file = read(path)
     if not (to_run and file.config):
         return file.contents
+    # Only the file says how its layers connect. Its weights go, since Keras is about to load them again.
+    links = {layer.name: layer.follows for layer in file.contents}
+    file = replace(file, contents=replace(file.contents, layers=(), others={}))
     try:
-        return _in_keras(path, file)
+        loaded = _in_keras(path, file)
     except (CannotRun, InputError) as reason:
-        return replace(file.contents, stalled=str(reason))
+        return replace(read(path).contents, stalled=str(reason))
+    layers = tuple(replace(layer, follows=links.get(layer.name)) for layer in loaded)
+    return replace(loaded, name=str(path), format=file.contents.format, layers=layers)
 
 
 def _in_keras(path: Path, file: KerasFile) -> Contents:
@@ -96,8 +102,4 @@ def _in_keras(path: Path, file: KerasFile) -> Contents:
     live = framework("keras", "live")
     if file.version[:1] != live.VERSION[:1] and "hard_sigmoid" in str(file.config):
         raise CannotRun(f"it was saved by Keras {file.version}, whose hard_sigmoid is not that of the installed Keras")
-    loaded: Contents = live.read(live.load(path))
-    # Only the file says how its layers connect.
-    links = {layer.name: layer.follows for layer in file.contents}
-    layers = tuple(replace(layer, follows=links.get(layer.name)) for layer in loaded)
-    return replace(loaded, name=file.contents.name, format=file.contents.format, layers=layers)
+    return live.read(live.load(path))

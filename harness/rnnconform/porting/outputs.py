@@ -8,16 +8,17 @@ import numpy as np
 from rnnconform.draws import draw
 from rnnconform.formats.contents import Whole, coarsest
 from rnnconform.judge.numbers import Comparison, compare, how_far
+from rnnconform.porting.inputs import Fed
 from rnnconform.precision import FORMATS, Array
 from rnnconform.reference.arithmetic import NOISY_COPIES
-from rnnconform.reference.expectation import BLUNT, MULTIPLE
+from rnnconform.reference.expectation import BLUNT, CUT_OFF, MULTIPLE
 from rnnconform.results import Finding
 
 # Two frameworks also differ in ways that no shaking of the input shows: fast activations, other orders of sums.
 # This many roundings of the output's largest value allow for that; more where integers leave nothing to shake.
 FLOOR, FLOOR_UNSHAKEN = 128, 1024
 REVERSED = "Keras returns the output of a go_backwards layer reversed in time, and it was flipped to be compared."
-TRANSPOSED = "One model returns time before batch and the other after, so an output was transposed to be compared."
+REORDERED = "The models return their outputs in different orders, so those were paired by value."
 
 
 @dataclass(eq=False)
@@ -27,6 +28,7 @@ class Outcome:
     unmatched: list[str] = field(default_factory=list)
     conventions: list[str] = field(default_factory=list)
     blunt: bool = False  # the tolerance is too near the signal to show a fault
+    noisy: bool = False  # it is wide enough to hide a small one
     shaken: bool = True
     sequence: Array | None = None  # the first model's output, where it is the second's first but for its values
 
@@ -35,14 +37,12 @@ class Outcome:
         return bool(self.comparisons) and not self.findings
 
 
-def compare_outputs(
-    a: Whole, b: Whole, fed: tuple[list[Array], list[Array]], names: tuple[str, str], *, offers: bool = False
-) -> Outcome:
+def compare_outputs(a: Whole, b: Whole, fed: Fed, names: tuple[str, str], *, offers: bool = False) -> Outcome:
     """With `offers`, the second gives all that a stack might return, and the first need not return all of it."""
-    ours, theirs = _numbers(a.call(fed[0])), _numbers(b.call(fed[1]))
-    outcome = Outcome(shaken=fed[0][0].dtype.kind == "f")
+    ours, theirs = _numbers(a.call(fed.a)), _numbers(b.call(fed.b))
+    outcome = Outcome(shaken=fed.a[0].dtype.kind == "f")
     dtype = coarsest([a.dtype, b.dtype])
-    tolerances = _tolerances(a, fed[0], ours, FORMATS[dtype].eps, outcome.shaken)
+    tolerances = _tolerances(a, fed.a, ours, FORMATS[dtype].eps, outcome.shaken)
     free = list(range(len(theirs)))
     failed = []
     for i, (x, tolerance) in enumerate(zip(ours, tolerances, strict=True)):
@@ -50,13 +50,15 @@ def compare_outputs(
         trials = [
             (j, convention, compare(name, np.where(x == y, 0, y), np.where(x == y, 0, x), tolerance), y)
             for j in sorted(free, key=lambda j: j != i)
-            for convention, y in _arrangements(theirs[j], x.shape, a.reverses != b.reverses)
+            for convention, y in _arrangements(theirs[j], x.shape, fed.swapped or offers, a.reverses != b.reverses)
         ]
         if best := next((trial for trial in trials if trial[2].agrees), None):
             free.remove(best[0])
             outcome.comparisons.append(best[2])
-            outcome.conventions += filter(None, best[1:2])
-            outcome.blunt |= len(outcome.comparisons) == 1 and not tolerance <= BLUNT[dtype] * _largest(x)
+            outcome.conventions += filter(None, (best[1], REORDERED * (best[0] != i and not offers)))
+            if len(outcome.comparisons) == 1:
+                outcome.blunt = not tolerance <= BLUNT[dtype] * _largest(x)
+                outcome.noisy = not tolerance <= CUT_OFF[dtype] * _largest(x)
         else:
             failed.append((i, name, trials))
 
@@ -65,7 +67,6 @@ def compare_outputs(
         if trial := next((trial for trial in trials if trial[0] in free and (not offers or trial[0] == 0)), None):
             free.remove(trial[0])
             outcome.comparisons.append(trial[2])
-            outcome.blunt |= not tolerances[i] <= BLUNT[dtype] * _largest(ours[i])
             outcome.sequence = ours[i] if trial[0] == 0 else outcome.sequence
             outcome.findings.append(Finding(kind="numeric", message=f"{name} {how_far(trial[2])}", tensor=name))
         else:
@@ -74,6 +75,7 @@ def compare_outputs(
         outcome.unmatched += [f"output {j + 1} of {names[1]}, of shape {theirs[j].shape}" for j in free]
         if ours and theirs and 0 in free and failed and failed[0][0] == 0 and not outcome.findings:
             message = f"the output has the shape {ours[0].shape} in {names[0]} and {theirs[0].shape} in {names[1]}"
+            message += "; if one model is a part of the other, say so (--part)"
             outcome.findings.append(Finding(kind="shape", message=message, tensor="output"))
     return outcome
 
@@ -91,12 +93,12 @@ def _tolerances(whole: Whole, inputs: list[Array], outputs: list[Array], eps: fl
     return list(map(np.asarray, MULTIPLE * (spreads + eps * sizes) + floor * (sizes + 0.1)))
 
 
-def _arrangements(y: Array, shape: tuple[int, ...], may_reverse: bool) -> Iterator[tuple[str, Array]]:
+def _arrangements(y: Array, shape: tuple[int, ...], may_swap: bool, may_reverse: bool) -> Iterator[tuple[str, Array]]:
     """The ways to read `y` that give it this shape, but for axes of size 1."""
     views = [("", y)]
     if y.ndim == 4:  # as an ONNX node returns it: (steps, directions, batch, width)
         views.append(("", y.swapaxes(1, 2).reshape(len(y), y.shape[2], -1)))
-    views += [(TRANSPOSED, view.swapaxes(0, 1)) for _, view in views if view.ndim >= 2 + (view.shape == shape)]
+    views += [("", view.swapaxes(0, 1)) for _, view in views if may_swap and view.ndim > 1]
     if len(shape) == 4 and y.ndim == 3 and shape[1] and y.shape[-1] == shape[1] * shape[3]:
         views += [(how, view.reshape(*view.shape[:2], shape[1], -1).swapaxes(1, 2)) for how, view in views]
     if may_reverse and y.ndim == 3:

@@ -84,9 +84,7 @@ def _summary(comparison: Comparison) -> str:
     pairs, whole, parts = comparison.pairs, comparison.whole, []
     if pairs:
         agreeing = sum(pair.verdict == "pass" for pair in pairs)
-        parts.append(
-            f"{agreeing} of {plural(len(pairs), 'pair')} of recurrent layers {'agrees' if len(pairs) == 1 else 'agree'}"
-        )
+        parts.append(f"{agreeing} of {plural(len(pairs), 'pair')} of recurrent layers in agreement")
     if not pairs and not (whole and whole.compared):
         parts.append("nothing could be compared")
     if unpaired := sum(map(len, comparison.unpaired)):

@@ -27,6 +27,11 @@ def to_numpy(tensor: Any) -> Array:
     return np.array(tensor if KERAS_2 else keras.ops.convert_to_numpy(tensor), np.float64)
 
 
+def viewed(variable: Any) -> Array:
+    """Its values in their own dtype, without a copy where the backend allows."""
+    return np.asarray(tf.convert_to_tensor(variable) if BACKEND == "tensorflow" else variable.numpy())
+
+
 def flatten(structure: Any) -> list[Any]:
     return list(tf.nest.flatten(structure) if KERAS_2 else keras.tree.flatten(structure))
 

@@ -16,12 +16,11 @@ from rnnconform.formats.contents import (
     Unmodelled,
     Whole,
     coarsest,
-    float_type,
     refusals,
     weights_among,
 )
 from rnnconform.formats.keras_layers import Side, keras_layer
-from rnnconform.frameworks.keras.backend import KERAS_2, flatten, to_numpy, to_tensor
+from rnnconform.frameworks.keras.backend import KERAS_2, flatten, to_numpy, to_tensor, viewed
 from rnnconform.layouts import to_variables
 from rnnconform.network import Layer
 from rnnconform.precision import FORMATS, Array
@@ -110,7 +109,7 @@ def _variables(cell: Any) -> list[Any]:
 
 
 def _values(variable: Any) -> Array:
-    values = np.array(variable.numpy())
+    values = viewed(variable)
     return values.astype(np.float32) if values.dtype.name == "bfloat16" else values
 
 
@@ -190,10 +189,11 @@ def _whole(model: Any) -> Whole | None:
         return Input(tensor.name, tuple(tensor.shape), not is_float or (takes_tokens and len(tensor.shape) < 3))
 
     inputs = tuple(map(described, declared)) or ((Input("input", None, integer=True),) if takes_tokens else None)
-    dtype = coarsest([float_type(layer.compute_dtype) for layer in inside if layer.weights])
+    dtype = coarsest([layer.compute_dtype for layer in inside if layer.weights and layer.compute_dtype in FORMATS])
     time_major = any(getattr(loop, "time_major", False) for loop in loops)
     reverses = sum(loop.go_backwards for loop in loops) > sum(isinstance(x, keras.layers.Bidirectional) for x in inside)
-    return Whole(call, inputs, dtype, None if time_major else 1, reverses)
+    masks = any(isinstance(layer, keras.layers.Masking) for layer in inside)
+    return Whole(call, inputs, dtype, None if time_major else 1, reverses, masks)
 
 
 def _packed(model: Any, tensors: list[Any]) -> Any:

@@ -1,5 +1,6 @@
 """A network as a `.keras` file that loads in safe mode, with no custom object."""
 
+import gc
 from pathlib import Path
 from typing import Any
 
@@ -22,4 +23,5 @@ def lacks(layer: Layer) -> str:
 def save(network: Network, usage: Usage, path: Path) -> tuple[Any, list[str]]:
     """The model as Keras loads it again, and how to use it."""
     Stack(network, usage).model.save(path)
+    gc.collect()  # a Keras model is full of cycles, and would keep its weights while they are loaded again
     return load(path), ["load it with keras.models.load_model(FILE); it takes and returns (batch, steps, width)"]

@@ -66,7 +66,7 @@ def read_onnx(name: str, loaded: Loaded) -> Contents:
                 used = used.union(*map(scope.constants.sources, weight_names(node.proto).values()))
     stored = {key: scope.constants[key] for scope in scopes for key in scope.constants.stored() if key not in used}
     # Exporters store initial states of zeros.
-    others = {key: array for key, array in weights_among(stored).items() if array.size > 1 and array.any()}
+    others = {key: array for key, array in weights_among(stored).items() if array.any()}
     if stalled := running.missing():
         return Contents(name, "ONNX", tuple(replace(one, run=None) for one in layers), unread, others, stalled=stalled)
     return Contents(name, "ONNX", tuple(layers), unread, others, whole=running.whole(loaded, nodes_of))

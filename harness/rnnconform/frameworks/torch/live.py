@@ -7,7 +7,6 @@ from dataclasses import dataclass, fields, is_dataclass, replace
 from functools import partial
 from typing import Any
 
-import numpy as np
 import torch
 from torch import nn
 
@@ -16,7 +15,7 @@ from rnnconform.formats.state_dict import layer_name, read_state_dict
 from rnnconform.frameworks.torch.stack import CLASSES, layer_parameters
 from rnnconform.layouts import TORCH_PARAMETERS, pack
 from rnnconform.network import Layer
-from rnnconform.precision import Array
+from rnnconform.precision import FORMATS, Array
 from rnnconform.stimulus import Stimulus, Tensors
 
 _OWN = (nn.LSTM, nn.GRU, nn.RNN, nn.LSTMCell, nn.GRUCell, nn.RNNCell)
@@ -41,14 +40,14 @@ def read(model: Any) -> Contents:
     stored = {
         name: (to_array(tensor), _dtype(tensor))
         for name, tensor in [*model.named_buffers(), *_named_parameters(modules)]
-        if tensor.is_floating_point() and not (nn.parameter.is_lazy(tensor) or tensor.is_meta)
+        if _dtype(tensor) in FORMATS and not (nn.parameter.is_lazy(tensor) or tensor.is_meta)
     }
     name = type(model).__name__
     contents = read_state_dict(name, "PyTorch module", stored, {key: vars(one) for key, one in modules.items()})
     places, layers, unread = _places(model), [], dict(contents.unread)
     for found in contents.layers:
         place = places.get(found.name)
-        if place is None or not any(type(place.module).forward is own.forward for own in _OWN):
+        if place is None or not any(_forward(place.module) is own.forward for own in _OWN):
             doubt = "it computes what PyTorch's own layer would: its class has a forward of its own"
             found = replace(found, assumed={**found.assumed, "class": doubt})
         layers.append(replace(found, run=partial(_run_alone, place, found.layer) if place else None))
@@ -74,8 +73,9 @@ def set_weights(model: Any, name: str, layer: Layer) -> None:
 
 
 def to_array(tensor: Any) -> Array:
+    """A view of it, where NumPy has its type."""
     tensor = tensor.detach().cpu()
-    return np.array((tensor.float() if tensor.dtype == torch.bfloat16 else tensor).numpy())
+    return (tensor.float() if tensor.dtype == torch.bfloat16 else tensor).numpy()
 
 
 def _named_parameters(modules: Mapping[str, Any]) -> Iterator[tuple[str, Any]]:
@@ -91,6 +91,10 @@ def _places(model: Any) -> dict[str, Place]:
         if isinstance(module, _OWN)
         for depth in (range(module.num_layers) if isinstance(module, nn.RNNBase) else [None])
     }
+
+
+def _forward(module: Any) -> Any:
+    return getattr(module.forward, "__func__", None)
 
 
 def _dtype(tensor: Any) -> str:
@@ -121,9 +125,9 @@ def _run_alone(place: Place, layer: Layer, stimulus: Stimulus) -> Tensors:
 
 def _whole(model: Any) -> Whole | None:
     """A cell takes no sequence, and a container has no forward."""
-    if isinstance(model, nn.RNNCellBase | nn.ModuleList | nn.ModuleDict) or type(model).forward is nn.Module.forward:
+    if isinstance(model, nn.RNNCellBase | nn.ModuleList | nn.ModuleDict) or _forward(model) is nn.Module.forward:
         return None
-    floats = [parameter for parameter in model.parameters() if parameter.is_floating_point()] or [torch.zeros(0)]
+    floats = [parameter for parameter in model.parameters() if _dtype(parameter) in FORMATS] or [torch.zeros(0)]
 
     @refusals()
     def call(inputs: Sequence[Array]) -> list[Array]:
@@ -133,7 +137,7 @@ def _whole(model: Any) -> Whole | None:
         x, *rest = (t.to(floats[0].device) if t.is_floating_point() or t.ndim > 1 else t for t in tensors)
         with _undisturbed(model), torch.no_grad():
             outputs = model(x, tuple(rest)) if isinstance(model, nn.LSTM) and rest else model(x, *rest)
-            return [to_array(tensor) for tensor in _flattened(outputs)]
+            return [to_array(tensor).copy() for tensor in _flattened(outputs)]
 
     dtype = coarsest([float_type(_dtype(parameter)) for parameter in floats])
     if isinstance(model, nn.RNNBase):
@@ -146,6 +150,7 @@ def _whole(model: Any) -> Whole | None:
 def _undisturbed(model: Any) -> Iterator[None]:
     """In evaluation mode; then with its mode, attributes, buffers and PyTorch's generators as they were."""
     attributes = {module: dict(vars(module)) for module in model.modules()}
+    modes = {module: module.training for module in attributes}  # a scripted module keeps its own elsewhere
     held = [value for module in attributes for value in (*vars(module).values(), *module.buffers(recurse=False))]
     containers = [(value, copy.copy(value)) for value in held if isinstance(value, list | dict)]
     tensors = [(t, t.clone()) for t in _flattened(held) if not (isinstance(t, nn.Parameter) or t.requires_grad)]
@@ -158,8 +163,11 @@ def _undisturbed(model: Any) -> Iterator[None]:
         for value, before in [*containers, *((vars(module), before) for module, before in attributes.items())]:
             value.clear()
             value.extend(before) if isinstance(value, list) else value.update(before)
+        for module, mode in modes.items():
+            module.training = mode
         for tensor, before in tensors:
-            tensor.data.copy_(before)
+            if not torch.equal(tensor, before):
+                tensor.data.copy_(before)
 
 
 def _flattened(value: Any) -> Iterator[Any]:
