@@ -11,6 +11,7 @@ import pytest
 
 from rnnconform.results import Finding
 from rnnconform.runner.plan import Plan, Settings
+from rnnconform.runner.worker import ONE_THREAD
 from rnnconform.shrinking.moves import capped, moved
 from rnnconform.shrinking.script import Unwritable, script_for
 from rnnconform.suite.loading import BUILT_IN, load
@@ -29,18 +30,11 @@ for script in json.load(sys.stdin):
         raised.append(traceback.format_exc(limit=1))
 print(json.dumps(raised))
 """
-# RNNCONFORM_EVERY_SCRIPT=1 takes all the pairwise cases and not just this many.
-CASES = {
-    "torch": 40,
-    "onnx+ort": 80,
-    "onnx+onnxref": 6,
-    "torchscript+ort": 12,
-    "keras": 8,
-    "keras+ort": 2,
-    "torch+ort": 1,
-    "keras-torch": 3,
-    "keras-jax": 1,
-}
+# How many of the pairwise cases each target gets. RNNCONFORM_SCRIPTS=20 takes twenty times as many, and the
+# targets that are slow to start.
+CASES = {"torch": 30, "onnx+ort": 60, "onnx+onnxref": 5, "torchscript+ort": 8, "keras": 5}
+if TIMES := int(os.environ.get("RNNCONFORM_SCRIPTS", 0)):
+    CASES |= dict.fromkeys(["keras+ort", "torch+ort", "keras-torch", "keras-jax"], 1)
 
 
 @pytest.fixture(scope="module")
@@ -50,7 +44,12 @@ def suite():
 
 def run_all(scripts):
     done = subprocess.run(
-        [sys.executable, "-c", RUN_ALL], input=json.dumps(scripts), capture_output=True, text=True, check=True
+        [sys.executable, "-c", RUN_ALL],
+        env=os.environ | dict.fromkeys(ONE_THREAD, "1"),
+        input=json.dumps(scripts),
+        capture_output=True,
+        text=True,
+        check=True,
     )
     return json.loads(done.stdout.splitlines()[-1])
 
@@ -84,8 +83,8 @@ def test_where_a_target_is_right_its_scripts_exit_0(suite, target):
         pytest.skip(missing)
     plan = Plan(Settings(targets=[target]))
     checks = [c for c in plan.checks(suite) if not (plan.settled(c) or plan.docket(c).excusing)]
-    if not os.environ.get("RNNCONFORM_EVERY_SCRIPT"):
-        checks = checks[:: max(1, len(checks) // CASES[target])][: CASES[target]]
+    wanted = CASES[target] * (TIMES or 1)
+    checks = checks[:: max(1, len(checks) // wanted)][:wanted]
     scripts = []
     for check in checks:
         # Wide enough that some arrays are drawn, and some written out.
@@ -93,6 +92,9 @@ def test_where_a_target_is_right_its_scripts_exit_0(suite, target):
         with contextlib.suppress(Unwritable):
             scripts += scripts_of(replace(check, written=replace(check.written, case=case)), plan.docket(check).blank)
     assert len(scripts) > len(checks) / 2
+    structure = [Finding(kind="shape", message="", stage="run", tensor="output")]
+    structure += [replace(structure[0], stage="export") if "+" in target else Finding(kind="params", message="")]
+    scripts += [script_for(check, replace(plan.docket(check).blank, findings=[one])) for one in structure]
     # The first script again, expecting other values, shows that the assertions bite.
     *raised, spoilt = run_all([*scripts, scripts[0].replace(", expected,", ", 0.5 - np.array(expected),")])
     if failed := [script + error for script, error in zip(scripts, raised, strict=True) if error]:

@@ -46,6 +46,7 @@ def shrink(
                 f"{first.case} {state} on {first.target}{why}, so there is nothing to shrink; "
                 "`rnnconform run` shows which cases fail, and where"
             )
+        say(f"Shrinking {first.case} on {first.target} ...")
         search = Search(check, first, session.check, partial(same_failure, first))
         search.shrink()
     repro = reproduce(search.check, search.result)

@@ -10,7 +10,7 @@ from rnnconform.shrinking.script.for_keras import KerasExport, KerasLayers
 from rnnconform.shrinking.script.for_onnx import OnnxNodes
 from rnnconform.shrinking.script.for_torch import TorchExport, TorchLayers
 from rnnconform.shrinking.script.sketch import Sketch
-from rnnconform.shrinking.script.text import wrapped
+from rnnconform.shrinking.script.text import laid_out
 
 __all__ = ["Unwritable", "script_for"]
 
@@ -50,7 +50,7 @@ def script_for(check: Check, result: Result, digits: int = 2) -> str:
     driver = DRIVERS[target.source.name, bool(target.runtime)](Sketch(check, result.versions, digits))
     lines = [*driver.definition(), "", *Checks(driver, result.findings).lines()]
     lines = [*_heading(result), *_imports(driver.before_imports(), lines), *lines]
-    script = "\n".join(part for line in lines for part in wrapped(line)) + "\n"
+    script = "\n".join(part for line in lines for part in laid_out(line)).rstrip() + "\n"
     return re.sub(r"\n{4,}", "\n\n\n", script)
 
 

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 
 from rnnconform.observation import Conventions
 from rnnconform.shrinking.script.sketch import Sketch
-from rnnconform.shrinking.script.text import call, listed, literal
+from rnnconform.shrinking.script.text import call, literal
 from rnnconform.wiring import Port, Wiring
 
 # A stored array: its layer, its direction and its field of `Weights`. The head counts as the last layer.
@@ -69,14 +69,7 @@ class Trainable(Driver):
 
 
 class Graph(Driver):
-    """An ONNX model in a runtime."""
-
-    @abstractmethod
-    def export(self) -> list[str]:
-        """Sets `exported`, an `onnx.ModelProto`."""
-
-    def definition(self) -> list[str]:
-        return self.export()
+    """An ONNX model in a runtime. Its definition sets `exported`, an `onnx.ModelProto`."""
 
     def load(self) -> list[str]:
         runtime = self.sketch.target.name.partition("+")[2]
@@ -106,7 +99,7 @@ class Graph(Driver):
 
     def call(self, arguments: Sequence[str]) -> str:
         pairs = (f'"{port.name}": {argument}' for port, argument in zip(self.wiring.inputs, arguments, strict=True))
-        return f"session.run(None, {{{listed(pairs)[1:-1]}}})"
+        return f"session.run(None, {{{', '.join(pairs)}}})"
 
     def numpy(self, tensor: str) -> str:
         return f"{tensor}.astype(float)" if self.usage.dtype == "bfloat16" else tensor

@@ -108,6 +108,8 @@ class KerasModel(Driver):
             stateful=usage.stateful or None,
             unroll=usage.unroll or None,
             zero_output_for_mask=usage.zero_output_for_mask or None,
+            # Not every backend can draw an orthogonal matrix in 16 bits.
+            recurrent_initializer='"zeros"' if usage.dtype.endswith("16") else None,
             dtype=self.policy,
         )
         if layer.directions == 2:
@@ -123,9 +125,9 @@ class KerasModel(Driver):
             flip = "tf.reverse(y, [1])" if self.keras_2 else "keras.ops.flip(y, axis=1)"
             if usage.masked:
                 keeping = {"output_shape": "lambda shape: shape", "mask": "lambda _, mask: mask", "dtype": self.policy}
-                flip = call("keras.layers.Lambda", f"lambda y: {flip}", **keeping) + "(y)"
                 yield "# The mask that a go_backwards layer passes on is in input order already."
-            yield f"y = {flip}"
+                yield f"flip = {call('keras.layers.Lambda', f'lambda y: {flip}', **keeping)}"
+            yield f"y = {'flip(y)' if usage.masked else flip}"
 
     def _activation(self, function: Activation) -> str:
         return self._functions[function][0] if function in self._functions else literal(self._built_in(function))
@@ -152,12 +154,10 @@ class KerasLayers(KerasModel, Trainable):
         return list(self.model(static=False))
 
     def tensor(self, port: Port, values: str) -> str:
-        if port.tensor == "mask":
-            return call("np.array", values, "bool")
+        dtype = "bool" if port.tensor == "mask" else self.compute_dtype
         if not self.policy and self.sketch.case.checks == ("forward",):
-            return call("np.array", values, "np.float32")
-        convert = "tf.cast" if self.keras_2 else "keras.ops.convert_to_tensor"
-        return call(convert, _array(values), literal(self.compute_dtype))
+            return call("np.array", values, literal(dtype))
+        return call("tf.cast" if self.keras_2 else "keras.ops.convert_to_tensor", _array(values), literal(dtype))
 
     def call(self, arguments: Sequence[str]) -> str:
         return f"model({_structure(arguments)})"
@@ -216,7 +216,7 @@ class KerasLayers(KerasModel, Trainable):
 
 
 class KerasExport(KerasModel, Graph):
-    def export(self) -> list[str]:
+    def definition(self) -> list[str]:
         usage, ports = self.usage, self.wiring.inputs
         lines = [*self.model(static=not usage.dynamic), ""]
         lines.append("signature = [tf.TensorSpec(tensor.shape, tensor.dtype, tensor.name) for tensor in model.inputs]")

@@ -33,7 +33,7 @@ class OnnxNodes(Graph):
     def conventions(self) -> Conventions:
         return Conventions(float32_attributes=self.usage.dtype == "float64")
 
-    def export(self) -> list[str]:
+    def definition(self) -> list[str]:
         self._build()
         opset = self.usage.opset or (22 if self.usage.dtype == "bfloat16" else 17)
         nodes = (
@@ -45,9 +45,7 @@ class OnnxNodes(Graph):
             f"nodes = {listed(nodes)}",
             f"constants = {{{constants}}}",
             "initializers = [onnx.numpy_helper.from_array(array, name) for name, array in constants.items()]",
-            f"inputs = {listed(map(self._declared, self.wiring.inputs))}",
-            f"outputs = {listed(map(self._declared, self.wiring.outputs))}",
-            'graph = helper.make_graph(nodes, "recurrent", inputs, outputs, initializers)',
+            *self._graph(),
             f'opsets = [helper.make_opsetid("", {opset})]',
             "ir_version = max(helper.find_min_ir_version_for(opsets), 7)",
             "exported = helper.make_model(graph, opset_imports=opsets, ir_version=ir_version)",
@@ -120,12 +118,21 @@ class OnnxNodes(Graph):
         self.constants[name] = call("np.array", values, "np.int64")
         return name
 
-    def _declared(self, port: Port) -> str:
-        usage = self.usage
+    def _graph(self) -> list[str]:
+        usage, ports = self.usage, (*self.wiring.inputs, *self.wiring.outputs)
         free = {"b": "batch", "t": "steps"} if usage.dynamic else {}
-        shape = list(map(free.get, port.axes, port.shape(self.network, usage.steps, usage.batch)))
-        element = "INT32" if port.tensor == "lengths" else ELEMENTS[usage.dtype]
-        return call("helper.make_tensor_value_info", literal(port.name), f"onnx.TensorProto.{element}", literal(shape))
+        shapes = {p.name: list(map(free.get, p.axes, p.shape(self.network, usage.steps, usage.batch))) for p in ports}
+        rows = literal(shapes.pop("lengths", None))
+        floats = f"helper.make_tensor_value_info(name, onnx.TensorProto.{ELEMENTS[usage.dtype]}, shape)"
+        inputs = len(self.wiring.inputs) - usage.masked
+        return [
+            f"shapes = {literal(shapes)}",
+            f"values = [{floats} for name, shape in shapes.items()]",
+            f"inputs, outputs = values[:{inputs}], values[{inputs}:]",
+            *[f'inputs.append(helper.make_tensor_value_info("lengths", onnx.TensorProto.INT32, {rows}))']
+            * usage.masked,
+            'graph = helper.make_graph(nodes, "recurrent", inputs, outputs, initializers)',
+        ]
 
 
 def _joined(vectors: list[str]) -> str:

@@ -161,7 +161,7 @@ class TorchLayers(TorchModule, Trainable):
 
 
 class TorchExport(TorchModule, Graph):
-    def export(self) -> list[str]:
+    def definition(self) -> list[str]:
         usage, wiring = self.usage, self.wiring
         example = (
             f"torch.tensor({[usage.steps] * usage.batch})"

@@ -32,7 +32,13 @@ def indented(lines: Iterable[str]) -> list[str]:
     return [line and INDENT + line for line in lines]
 
 
-def wrapped(line: str) -> list[str]:
+def laid_out(statement: str) -> list[str]:
+    """A formatter gives each number or row of a long list its own line, so there it is told to keep away."""
+    plain, filled = _wrapped(statement, fill=False), _wrapped(statement, fill=True)
+    return plain if len(plain) <= len(filled) + 3 else [*filled[:-1], f"{filled[-1]}  # fmt: skip"]
+
+
+def _wrapped(line: str, *, fill: bool) -> list[str]:
     """A long line is opened at its last bracket."""
     text = line.lstrip()
     margin = line[: len(line) - len(text)]
@@ -46,13 +52,13 @@ def wrapped(line: str) -> list[str]:
     start, end = outer[-2:]
     body, inner = line[start + 1 : end], margin + INDENT
     commas = [at for at, depth in enumerate(_depths(body)) if not depth and body[at] == ","]
-    if re.fullmatch(r"[-+\de., ]+", body):
+    if fill and re.fullmatch(r"[][\de., -]+(, np\.\w+)?", body):
         middle = textwrap.wrap(body, WIDTH, initial_indent=inner, subsequent_indent=inner, break_on_hyphens=False)
     elif not commas or (len(inner + body) <= WIDTH and re.search(r"\w\($", line[: start + 1])):
-        middle = wrapped(inner + body)
+        middle = _wrapped(inner + body, fill=fill)
     else:
         items = (body[a + 1 : b].strip() for a, b in zip([-1, *commas], [*commas, len(body)], strict=True))
-        middle = [part for item in items if item for part in wrapped(f"{inner}{item},")]
+        middle = [part for item in items if item for part in _wrapped(f"{inner}{item},", fill=fill)]
     return [line[: start + 1], *middle, margin + line[end:]]
 
 

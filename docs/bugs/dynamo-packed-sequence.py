@@ -1,0 +1,32 @@
+# Fails with torch 2.13.0+cpu, onnxscript 0.7.2, onnx 1.24.0, onnxruntime 1.32.0.
+import torch
+from torch import nn
+
+
+class Model(nn.Module):
+    def __init__(self):
+        super().__init__()
+        self.lstm_0 = nn.LSTM(1, 1, batch_first=True)
+
+    def forward(self, x, lengths):
+        steps = x.size(1)
+        x = nn.utils.rnn.pack_padded_sequence(x, lengths, batch_first=True, enforce_sorted=False)
+        x, (h0, c0) = self.lstm_0(x)
+        x, _ = nn.utils.rnn.pad_packed_sequence(x, batch_first=True, total_length=steps)
+        return x, h0, c0
+
+
+model = Model().eval()
+weights = {
+    "lstm_0.weight_ih_l0": [[-0.58], [-1.3], [1.3], [1.4]],
+    "lstm_0.weight_hh_l0": [[-0.64], [0.38], [0.66], [0.57]],
+    "lstm_0.bias_ih_l0": [0.31, -0.44, -0.31, 0.44],
+    "lstm_0.bias_hh_l0": [0.34, 0.23, -0.24, 0.17],
+}
+model.load_state_dict({name: torch.tensor(values) for name, values in weights.items()})
+
+example = (torch.ones(1, 1, 1), torch.tensor([1]))
+program = torch.onnx.export(
+    model, example, dynamo=True, input_names=["x", "lengths"], output_names=["output", "h0_final", "c0_final"]
+)
+exported = program.model_proto

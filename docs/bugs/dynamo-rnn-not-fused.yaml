@@ -1,0 +1,9 @@
+cases:
+  - name: "dynamo-rnn-not-fused"
+    cell: rnn
+    features: 1
+    units: 1
+    batch: 1
+    steps: 1
+    expect: {fused: true}
+    targets: [torch+ort]

@@ -1,0 +1,10 @@
+cases:
+  - name: "dynamo-time-axis-frozen"
+    cell: lstm
+    features: 1
+    units: 1
+    batch_order: time_first
+    batch: 1
+    steps: 1
+    traced_at: {batch: 2, steps: 2}
+    targets: [torch+ort]

@@ -1,0 +1,35 @@
+# Fails with keras 3.16.0, tensorflow 2.22.1, tf2onnx 1.17.0, onnx 1.24.0, onnxruntime 1.32.0.
+# It behaves as if the state is not carried from one call to the next.
+import tempfile
+
+import keras
+import numpy as np
+import onnx
+import onnxruntime
+import tensorflow as tf
+
+x_input = keras.Input((1, 1), batch_size=1, name="x")
+lstm_0 = keras.layers.LSTM(1, return_sequences=True, return_state=True, stateful=True)
+y, h0, c0 = lstm_0(x_input)
+lstm_0.set_weights(
+    [np.array([[-0.58, -1.3, 1.3, 1.4]]), np.array([[-0.64, 0.38, 0.66, 0.57]]), np.array([0.65, -0.21, -0.55, 0.62])]
+)
+model = keras.Model(x_input, [y, h0, c0])
+
+signature = [tf.TensorSpec(tensor.shape, tensor.dtype, tensor.name) for tensor in model.inputs]
+model(np.ones((1, 1, 1), np.float32))
+lstm_0.reset_states()
+with tempfile.TemporaryDirectory() as folder:
+    model.export(f"{folder}/model.onnx", "onnx", verbose=False, input_signature=signature)
+    exported = onnx.load(f"{folder}/model.onnx")
+
+session = onnxruntime.InferenceSession(exported.SerializeToString(), providers=["CPUExecutionProvider"])
+x = np.array([[[-1.0], [1.2]]], np.float32)
+output_0, h0_final, c0_final = session.run(None, {"x": x[:, 0:1]})
+output_1, h0_final, c0_final = session.run(None, {"x": x[:, 1:2]})
+
+# From the layers' equations in float64, with a tolerance of a few times float32's noise.
+expected = [[[-0.1970826], [0.2343756]]]
+np.testing.assert_allclose(np.concatenate([output_0, output_1], axis=1), expected, rtol=0, atol=1.6e-06)
+expected = [[0.2343756]]
+np.testing.assert_allclose(h0_final, expected, rtol=0, atol=1.6e-06)

@@ -1,0 +1,20 @@
+# Fails with keras 3.16.0, tensorflow 2.22.1.
+# It behaves as if the last output is taken from a padded step.
+import keras
+import numpy as np
+
+x_input = keras.Input((None, 1), name="x")
+y = keras.layers.Masking()(x_input)
+lstm_0 = keras.layers.LSTM(1, return_state=True, zero_output_for_mask=True)
+y, h0, c0 = lstm_0(y)
+lstm_0.set_weights(
+    [np.array([[-0.58, -1.3, 1.3, 1.4]]), np.array([[-0.64, 0.38, 0.66, 0.57]]), np.array([0.65, -0.21, -0.55, 0.62])]
+)
+model = keras.Model(x_input, [y, h0, c0])
+
+x = np.array([[[-1.0], [0.0]]], np.float32)
+output, h0_final, c0_final = model(x)
+
+# From the layers' equations in float64, with a tolerance of a few times float32's noise.
+expected = [[-0.19708264]]
+np.testing.assert_allclose(np.array(output, float), expected, rtol=0, atol=1e-06)

@@ -1,0 +1,50 @@
+# Fails with onnx 1.24.0.
+# It behaves as if the gates are not coupled.
+import numpy as np
+import onnx
+from onnx import helper
+from onnx.reference import ReferenceEvaluator
+
+nodes = [
+    helper.make_node(
+        "LSTM",
+        ["x", "W0", "R0", "B0", "", "h0_initial", "c0_initial"],
+        ["y0", "h0_final", "c0_final"],
+        hidden_size=1,
+        input_forget=1,
+    ),
+    helper.make_node("Gather", ["y0", "first"], ["output"], axis=1),
+]
+constants = {
+    "W0": np.array([[[-0.58], [1.4], [-1.3], [1.3]]], np.float32),
+    "R0": np.array([[[-0.64], [0.57], [0.38], [0.66]]], np.float32),
+    "B0": np.array([[0.31, 0.44, -0.44, -0.31, 0.34, 0.17, 0.23, -0.24]], np.float32),
+    "first": np.array(0, np.int64),
+}
+initializers = [onnx.numpy_helper.from_array(array, name) for name, array in constants.items()]
+shapes = {
+    "x": [1, 1, 1],
+    "h0_initial": [1, 1, 1],
+    "c0_initial": [1, 1, 1],
+    "output": [1, 1, 1],
+    "h0_final": [1, 1, 1],
+    "c0_final": [1, 1, 1],
+}
+values = [helper.make_tensor_value_info(name, onnx.TensorProto.FLOAT, shape) for name, shape in shapes.items()]
+inputs, outputs = values[:3], values[3:]
+graph = helper.make_graph(nodes, "recurrent", inputs, outputs, initializers)
+opsets = [helper.make_opsetid("", 17)]
+ir_version = max(helper.find_min_ir_version_for(opsets), 7)
+exported = helper.make_model(graph, opset_imports=opsets, ir_version=ir_version)
+
+session = ReferenceEvaluator(exported)
+x = np.array([[[-1.0]]], np.float32)
+h0_initial = np.array([[[-0.94]]], np.float32)
+c0_initial = np.array([[[0.67]]], np.float32)
+output, h0_final, c0_final = session.run(None, {"x": x, "h0_initial": h0_initial, "c0_initial": c0_initial})
+
+# From the layers' equations in float64, with a tolerance of a few times float32's noise.
+expected = [[[-0.13418939]]]
+np.testing.assert_allclose(output, expected, rtol=0, atol=1e-06)
+expected = [[[-0.13418939]]]
+np.testing.assert_allclose(h0_final, expected, rtol=0, atol=1e-06)

@@ -1,0 +1,8 @@
+cases:
+  - name: "onnxref-ignores-lengths"
+    cell: lstm
+    features: 1
+    units: 1
+    steps: 2
+    lengths: [1]
+    targets: [onnx+onnxref]
