@@ -141,6 +141,7 @@ def main(first_seed: int = 100_000, networks: int = 600) -> None:
 
     headline = {
         "false alarms": (right, "diverges"),
+        "right runs inconclusive": (right, "inconclusive"),
         "visible faults missed": (visible(VISIBLE), "pass"),
         "visible faults inconclusive": (visible(VISIBLE), "inconclusive"),
     }

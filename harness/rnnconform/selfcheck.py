@@ -26,6 +26,7 @@ class Tally:
     planted: int = 0  # in cases whose result it changes
     caught: int = 0  # the case would diverge
     named: int = 0  # and the fault would be among the causes
+    inconclusive: int = 0  # not caught, in a case that would not pass on this run alone either
 
 
 def selfcheck(cases: Sequence[Case], times: int) -> Iterator[Tally]:
@@ -71,6 +72,7 @@ def _plant(fault: Fault, case: Case, pick: random.Random, tally: Tally) -> None:
         caught = len(observed) < len(wrong) or not all(one.agrees for one in compare_all(observed, expectation))
         tally.planted += 1
         tally.caught += caught
+        tally.inconclusive += not caught and bool(expectation.amplified or expectation.blunt)
         tally.named += any(fault.name in one.faults for one in diagnose(setup, observed, expectation).explanations)
 
 

@@ -61,15 +61,17 @@ def matrix_transposed(layer: Layer) -> WeightChanges:
 
 @weights_fault("weights are reshaped where they should be transposed", remedy="use a transpose, not reshape or view")
 def matrix_reshaped(layer: Layer) -> WeightChanges:
-    order = LAYOUTS["keras"].gates[layer.cell]
+    # A GRU's gates may be put in Keras' order before the mistake or after it.
+    orders = {LAYOUTS["torch"].gates[layer.cell]: "(in PyTorch's gate order)", LAYOUTS["keras"].gates[layer.cell]: ""}
 
-    def reshaped(into_keras: bool, gates: Gates) -> Gates:
+    def reshaped(order: tuple[str, ...], into_keras: bool, gates: Gates) -> Gates:
         whole = np.concatenate([gates[gate] for gate in order])
         whole = whole.reshape(whole.shape[::-1]).T if into_keras else whole.T.reshape(whole.shape)
         return dict(zip(order, np.split(whole, len(order)), strict=True))
 
     return {
-        f"{how} on the way {way} Keras".strip(): changing(parts, partial(reshaped, way == "into"))
+        f"{how} on the way {way} Keras {when}".strip(): changing(parts, partial(reshaped, order, way == "into"))
+        for order, when in orders.items()
         for how, parts in MATRICES.items()
         for way in ("into", "out of")
     }

@@ -1,6 +1,7 @@
 """Why an observation is wrong: the faults with which the reference reproduces it. docs/faults.md has the method."""
 
 from collections.abc import Iterator
+from contextlib import suppress
 from dataclasses import dataclass, field
 from functools import cache
 from itertools import groupby, takewhile
@@ -17,7 +18,8 @@ from rnnconform.reference.expectation import Expectation, expect
 from rnnconform.results import Explanation
 from rnnconform.stimulus import Setup, Tensors
 
-WORK = 4e6  # about four seconds
+WORK = 6e6  # some five seconds
+FOR_PAIRS = 0.4  # the share of it that single faults may not use up
 # A pair is sought from this many single faults: those that come closest, by leaving at most this share of the error.
 LEADS, LEAD_LEAVES = 3, 0.9
 # An explanation is as good as the best if it leaves at most this many times as much.
@@ -34,16 +36,17 @@ class Diagnosis:
 def diagnose(setup: Setup, observed: Tensors, expectation: Expectation, *, work: float = WORK) -> Diagnosis:
     """`observed` may hold only some of the canonical tensors. `expectation` is that of the setup without a fault."""
     found: list[tuple[tuple[Variant, ...], Match]] = []
-    try:
-        singles = _Search(setup, observed, expectation, Budget(work))
+    budget = Budget(work * (1 - FOR_PAIRS))
+    singles = _Search(setup, observed, expectation, budget)
+    with suppress(OutOfWork):
         for variant, outcome in singles.matches():
             found.append(((variant,), outcome))
+    budget.left += work * FOR_PAIRS
+    with suppress(OutOfWork):
         for lead in takewhile(lambda _: not found, singles.leads()):
             for variant, outcome in singles.on_top_of(lead).matches():
                 found.append(((lead, variant), outcome))
-    except OutOfWork:
-        return Diagnosis(_best(found), stopped_early=True)
-    return Diagnosis(_best(found))
+    return Diagnosis(_best(found), stopped_early=budget.ran_out)
 
 
 class _Search:
@@ -76,7 +79,9 @@ class _Search:
 
     def leads(self) -> list[Variant]:
         """Once `matches` has run: the faults that explain the largest part of the error."""
-        return [variant for _, variant in sorted(self._nearer, key=itemgetter(0), reverse=True)[:LEADS]]
+        nearest = (variant for _, variant in sorted(self._nearer, key=itemgetter(0), reverse=True)[:LEADS])
+        # A screen takes the observation's rows for those of the stimulus.
+        return [one for one in nearest if one.apply(self.setup).stimulus.batch == self.setup.stimulus.batch]
 
     def on_top_of(self, lead: Variant) -> "_Search":
         return _Search(lead.apply(self.setup), self.observed, self._expect(lead)[1], self.budget)
@@ -89,7 +94,7 @@ class _Search:
         own = expect(faulted)
         if given.measured:
             return own, own
-        alike = (name for name, values in given.values.items() if values.shape == own.values[name].shape)
+        alike = (name for name in given.tolerances if given.values[name].shape == own.values[name].shape)
         wider = {name: np.maximum(own.tolerances[name], given.tolerances[name]) for name in alike}
         return own, Expectation(own.values, own.tolerances | wider)
 
@@ -101,7 +106,7 @@ def _candidates(setup: Setup, screen: Screen) -> list[tuple[Variant, Variant]]:
     """
     ranked = []
     for fault in FAULTS.values():
-        timely = (variant for variant in fault.variants(setup) if variant.onset in (None, screen.onset))
+        timely = (one for one in fault.variants(setup) if one.onset is None or one.onset in screen.onsets)
         for rarity, (_, alike) in enumerate(groupby(timely, key=attrgetter("how")), start=1):
             able = [variant for variant in alike if not variant.sites or screen.bad_sites <= variant.sites]
             scout = min(able, key=lambda variant: screen.reach(variant.sites), default=None)

@@ -30,9 +30,11 @@ class Budget:
     """Work is counted, in rough microseconds, and never timed: the same search must always give the same answer."""
 
     left: float
+    ran_out: bool = False
 
     def spend(self, layer: Layer, stimulus: Stimulus, copies: int = 1) -> None:
         if self.left <= 0:
+            self.ran_out = True
             raise OutOfWork
         sums = layer.directions * len(GATES[layer.cell]) * layer.units
         weights = sums * (layer.features + layer.width)
@@ -55,7 +57,9 @@ class Screen:
     def __init__(self, setup: Setup, observed: Tensors, comparisons: list[Comparison], budget: Budget) -> None:
         bad = [one for one in comparisons if not one.agrees]
         output = next((one for one in bad if one.name == "output"), None)
-        self.onset = first_bad(output)[0] if output else None
+        step = first_bad(output)[0] if output else None
+        # Where a fault may have begun: padding or a closed gate can keep it from showing at once.
+        self.onsets = range(0) if step is None else range(step - FIRST_STEPS, step + 1)
         states = [one for one in bad if one.name != "output"]
         self._first_bad_layer = min((int(one.name[2:]) for one in states), default=0)
         self.bad_sites: frozenset[Site] = frozenset(

@@ -1,0 +1,62 @@
+"""The measured tolerance raises no false alarm on real kernels, and is sharper than a fixed one."""
+
+import runpy
+
+import numpy as np
+import pytest
+
+from commands import ROOT
+from rnnconform.judge.numbers import compare_all, numeric_findings
+from rnnconform.reference.expectation import expect
+from rnnconform.suite.case import Case
+from rnnconform.suite.setups import setup_of
+
+pytest.importorskip("torch")
+pytest.importorskip("onnxruntime")
+
+benchmark = runpy.run_path(str(ROOT / "benchmarks" / "detection.py"))
+run_on, verdicts, MEASURED = benchmark["run_on"], benchmark["verdicts"], benchmark["MEASURED"]
+
+
+def verdict(target, case, setup=None):
+    setup = setup or setup_of(case)
+    return verdicts(run_on(target, case, setup), expect(setup))[MEASURED]
+
+
+def test_a_sample_of_the_benchmark():
+    outcomes = [outcome for seed in range(200_000, 200_030) for outcome in benchmark["outcomes"](seed)]
+    assert {one.verdicts[MEASURED] for one in outcomes if not one.fault} == {"pass"}
+    visible = [one.verdicts for one in outcomes if one.visibility >= benchmark["VISIBLE"]]
+    misses = {rule: sum(one[rule] != "diverges" for one in visible) for rule in visible[0]}
+    assert 3 * misses.pop(MEASURED) < min(misses.values())
+
+
+@pytest.mark.parametrize("dtype", ["float16", "bfloat16", "float64"])
+@pytest.mark.parametrize("cell", ["lstm", "gru", "rnn"])
+def test_other_types_are_judged(cell, dtype):
+    assert verdict("torch", Case(name="a", cell=cell, layers=2, direction="bidirectional", dtype=dtype)) == "pass"
+
+
+def test_a_long_memory_adds_up_the_steady_error_of_its_gate():
+    case = Case(name="a", cell="gru", features=2, units=32, batch=1, steps=2000, scale=0.001, initial_state="random")
+    setup = setup_of(case)
+    setup.network.layers[0].weights[0].input_bias["update"] += 12
+    assert [verdict(target, case, setup) for target in ("torch", "onnx+ort")] == ["pass", "pass"]
+
+
+def test_onnx_runtime_saturates_away_from_one():
+    assert verdict("onnx+ort", Case(name="a", cell="gru", features=1, units=90, steps=50, scale=1000)) == "pass"
+
+
+def test_chaos_is_never_a_pass_or_an_alarm():
+    assert verdict("torch", Case(name="a", cell="rnn", units=64, steps=200, weight_scale=8)) == "inconclusive"
+
+
+def test_many_errors_that_are_each_within_tolerance_diverge_together():
+    case = Case(name="a", cell="lstm", units=32, steps=20)
+    setup = setup_of(case)
+    expectation, output = expect(setup), run_on("torch", case, setup)["output"]
+    (finding,) = numeric_findings(compare_all({"output": output + 0.5 * expectation.tolerances["output"]}, expectation))
+    assert "in root mean square" in finding.message
+    output[3, 1, 7] += 0.5 * np.min(expectation.tolerances["output"])
+    assert not numeric_findings(compare_all({"output": output}, expectation))
