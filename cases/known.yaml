@@ -61,6 +61,12 @@ known:
     fault: padding_not_zeroed
     reason: On JAX, an unrolled layer ignores zero_output_for_mask.
 
+  - id: keras-torch-unrolled-backward-mask
+    targets: [keras-torch]
+    when: {<<: *masked, options.keras.unroll: true, direction: {has: [reverse, bidirectional]}}
+    error: {stage: run, match: "'tuple' object has no attribute 'shape'"}
+    reason: On PyTorch, an unrolled backward layer with a mask raises an AttributeError.
+
   - id: keras-float64-leaky-relu
     targets: [keras]
     when:

@@ -133,19 +133,27 @@ cases:
 
   - <<: *base
     name: keras
-    targets: [keras, keras-jax, keras-torch]
-    matrix:
+    targets: [keras, keras-torch]
+    matrix: &keras-layers
       <<: *keras
       dtype: [float32, float64, float16, bfloat16]
       options.keras.mixed_precision: [false, true]
       checks: [forward, gradients, training]
-    exclude:
+    exclude: &keras-impossible
       [*merge-needs-two, *chunks-go-forward, *only-a-gru-resets, *padding-needs-lengths, *stateful-takes-no-state,
        *gradients-in-one-call, *train-on-the-last-step, *train-a-classifier, *train-without-dropout,
        *train-in-full-precision, {cell: rnn, gate_activation: hard_sigmoid},
        {checks: [gradients, training], carry: layer}, {checks: training, options.keras.mixed_precision: true},
        {dtype: float64, options.keras.mixed_precision: true},
        {carry: layer, options.keras.unroll: true, chunks: 2, steps: 5}]
+
+  # JAX compiles every operation for every shape and dtype, which takes seconds a case. It gets every pair.
+  - <<: *base
+    name: jax
+    targets: [keras-jax]
+    coverage: 2
+    matrix: {<<: *keras-layers, features: [5], units: [4]}
+    exclude: *keras-impossible
 
   - <<: *base
     name: keras-export

@@ -46,12 +46,7 @@ def selfcheck(cases: Sequence[Case], times: int) -> Iterator[Tally]:
 
 def _distinct(cases: Sequence[Case]) -> list[Case]:
     """One of each set that differ only in how a framework is driven. A case that must raise has no numbers."""
-
-    def numbers(case: Case) -> object:
-        stimulus = case.batch, case.steps, case.scale, case.initial_state, case.lengths, case.padding, case.chunks
-        return case.network_fields, stimulus, case.returns, case.tolerance
-
-    return list({numbers(case): case for case in cases if case.malformed or not case.expect.error}.values())
+    return list({case.number_fields: case for case in cases if case.malformed or not case.expect.error}.values())
 
 
 def _setups(case: Case) -> list[Setup]:

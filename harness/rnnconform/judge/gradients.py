@@ -68,7 +68,10 @@ def judge_training(setup: Setup, steps: Sequence[TrainingStep], report: Gradient
         right = (expectation.values["output"] * labels).sum(axis=1, keepdims=True)
         loss = float(-np.log(right).mean())
         tolerance = float((expectation.tolerances["output"] / right).mean()) + MULTIPLE * eps * loss
-        report.blunt |= not tolerance < BLUNT[setup.dtype] * loss
+        # Keras clips a probability at 1e-7 on some backends, as documented, and then no gradient flows through it.
+        if not (tolerance < BLUNT[setup.dtype] * loss and 1e-6 < right.min() <= right.max() < 1 - 1e-6):
+            report.blunt = True
+            return
         if not abs(step.loss - loss) <= tolerance:
             report.add(f"{when}the loss is {step.loss:.7g}, not {loss:.7g} (tolerance {tolerance:.2g})", step=number)
         judge_gradients(now, Gradients({"output": -labels / right / len(labels)}, step.gradients), report, when)

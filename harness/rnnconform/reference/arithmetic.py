@@ -78,10 +78,11 @@ class Noisy(Exact):
         if np.iscomplexobj(x):
             # A slope is computed from the rounded value, as in 1 - tanh², so its error is absolute too.
             amplitude = amplitude + 1j * self.eps * (np.abs(x[0].imag) + np.abs(result[0].imag))
-        if function.name == "thresholded_relu":
-            # Near its jump, rounding may put a right kernel on either side though no noisy copy crossed.
-            near = np.abs(x[0].real - function.alpha) <= 8 * np.abs(x - x[0]).max(axis=0)
-            amplitude = amplitude + near * abs(function.alpha or 0)
+        if function.name == "thresholded_relu" or np.iscomplexobj(x):
+            # At a jump or a kink, a right kernel may be on either side though no noisy copy crossed.
+            reach = 8 * np.abs(x.real - x[0].real).max(axis=0) + self.underflow
+            gap = _size(function(x[0] + reach) - function(x[0] - reach))
+            amplitude = amplitude + np.where(gap.real > 4 * reach, gap, gap - gap.real)
         return self._shake(result, amplitude, steady=True)
 
     def round(self, x: Array) -> Array:

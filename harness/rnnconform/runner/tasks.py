@@ -139,9 +139,8 @@ def _model(name: str, network: Network, usage: Usage, graph: Export | None, devi
 
 
 def _numbers_key(setup: Setup, case: Case, conventions: Conventions) -> object:
-    stimulus = case.batch, case.steps, case.scale, case.initial_state, case.lengths, case.padding, case.chunks
     behaviour = replace(conventions, texts=(), fills=conventions.fills if case.lengths else ())
-    return case.network_fields, stimulus, behaviour, case.returns, case.tolerance
+    return case.number_fields, behaviour
 
 
 def _bytes(expectation: Expectation) -> int:

@@ -132,6 +132,12 @@ class Case(Model):
         return tuple(getattr(self, name) for name in NETWORK_FIELDS)
 
     @property
+    def number_fields(self) -> tuple[Any, ...]:
+        """All that the reference's values and their tolerance depend on."""
+        stimulus = self.batch, self.steps, self.scale, self.initial_state, self.lengths, self.padding, self.chunks
+        return self.network_fields, stimulus, self.returns, self.tolerance
+
+    @property
     def takes_state(self) -> bool:
         """Is the initial state an input of the model?"""
         needed = self.initial_state == "random" or self.chunks > 1

@@ -33,6 +33,8 @@ def keras(case: Case, versions: Versions) -> Iterator[str]:
     yield from _fields("Keras", case, "projection", "peepholes", "coupled_gates", "clip")
     if case.batch_order == "unbatched":
         yield "Keras' layers need a batch axis"
+    if case.dtype == "float64" and "tensorflow" not in versions and before(versions, "keras", "3.16"):
+        yield "on JAX and PyTorch, Keras computes in 64 bits from 3.16 on"
     if case.options.keras.unroll and case.carry == "layer" and len(set(case.chunk_steps)) > 1:
         yield "an unrolled Keras model takes one length, and these chunks have two"
 

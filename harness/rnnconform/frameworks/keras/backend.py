@@ -45,9 +45,9 @@ def total(x: Any) -> Any:
 
 
 def allow_dtype(dtype: str) -> None:
-    """JAX computes in 64 bits only when told to."""
-    if BACKEND == "jax":
-        jax.config.update("jax_enable_x64", dtype == "float64")
+    """On JAX and PyTorch, Keras caps every operation at 32 bits unless it is told not to."""
+    if BACKEND != "tensorflow" and hasattr(keras.config, "set_x64_mode"):
+        keras.config.set_x64_mode("explicit_x64" if dtype == "float64" else "off")
 
 
 def has_gpu() -> bool:

@@ -79,6 +79,7 @@ class KerasModel:
         return self.stack.usage.mixed_precision or self.stack.usage.dtype
 
     def _tensors(self, arrays: Sequence[Array]) -> list[Any]:
+        backend.allow_dtype(self._dtype)  # another model may have been built since this one
         return [to_tensor(array, self._dtype if array.dtype.kind == "f" else "bool") for array in arrays]
 
     def _named(self, tensors: Sequence[Any]) -> Tensors:
