@@ -17,7 +17,7 @@ from rnnconform.runner.plan import Check, Plan, Settings
 from rnnconform.runner.session import Session
 from rnnconform.shrinking.moves import set_fields
 from rnnconform.shrinking.output import case_file
-from rnnconform.shrinking.proof import reproduce, run_script
+from rnnconform.shrinking.proof import reproduce, trouble_with
 from rnnconform.shrinking.search import Search
 from rnnconform.suite.ledger import NAME, Entry, read_ledger
 from rnnconform.suite.loading import BUILT_IN, load
@@ -123,12 +123,12 @@ def _stored(entry: Entry) -> Check:
     return Check(replace(written, file=LEDGER), all_targets()[written.case.targets[0]])
 
 
-def disagreement(entry: Entry, plan: Plan) -> str:
-    """A script should fail in this environment just where the ledger says that these releases have the bug."""
-    status, errors = run_script(_files(entry)[1].read_text())
-    if (status != 0) == (entry in plan.docket(_stored(entry)).excusing):
-        return ""
-    return f"it fails, though the ledger spares these releases:\n{errors[-500:]}" if status != 0 else "it exits 0"
+def disagreement(entry: Entry, session: Session) -> str:
+    """In this environment, do its shrunk case and its script both fail just where the ledger says?"""
+    result = session.check(_stored(entry))
+    if result.verdict not in ("known", "pass"):
+        return f"the verdict on its case is {result.verdict}"
+    return trouble_with(_files(entry)[1].read_text(), next(iter(result.findings), None))
 
 
 def main() -> None:
@@ -147,7 +147,7 @@ def main() -> None:
         for entry in chosen:
             has_script = _files(entry)[1].exists()
             if arguments.verify and has_script and not session.plan.settled(_stored(entry)):
-                troubles.append(disagreement(entry, session.plan))
+                troubles.append(disagreement(entry, session))
             elif not arguments.verify and (arguments.redo or not has_script):
                 troubles.append(make_script(entry, session, checks))
             else:

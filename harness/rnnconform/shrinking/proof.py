@@ -36,7 +36,7 @@ def reproduce(check: Check, result: Result) -> Repro:
     return short
 
 
-def run_script(script: str) -> tuple[int | None, str]:
+def _run(script: str) -> tuple[int | None, str]:
     """Its exit status, or None if it hangs, and its standard error. It runs on the CPU, as the case did."""
     environment = os.environ | dict.fromkeys(ONE_THREAD, "1")
     environment |= {"KERAS_BACKEND": "tensorflow", "CUDA_VISIBLE_DEVICES": "", "JAX_PLATFORMS": "cpu"}
@@ -55,16 +55,18 @@ def _tried(check: Check, result: Result, digits: int) -> Repro:
     script = script_for(check, result, digits)
     if (length := script.count("\n")) > MOST_LINES:
         raise Unwritable(f"it would take {length} lines, and a bug report should have at most {MOST_LINES}")
-    return Repro(script, _trouble(result.findings[0], *run_script(script)))
+    return Repro(script, trouble_with(script, result.findings[0]))
 
 
-def _trouble(finding: Finding, status: int | None, errors: str) -> str:
-    if _shows(finding, status, errors):
+def trouble_with(script: str, finding: Finding | None) -> str:
+    """What the script does, unless it shows this finding. With none, it should exit 0."""
+    status, errors = _run(script)
+    if _shows(finding, status, errors) if finding else status == 0:
         return ""
     if not status:
         return "it exits 0" if status == 0 else f"it gave no answer in {SECONDS} s"
     raised = re.findall(r"(?m)^[\w.]+: .*", errors.rpartition("Traceback (most recent call last)")[2])
-    return f"it fails in another way, with {raised[0][:300] if raised else f'exit status {status}'}"
+    return f"it fails with {raised[0][:300] if raised else f'exit status {status}'}"
 
 
 def _shows(finding: Finding, status: int | None, errors: str) -> bool:
