@@ -244,6 +244,25 @@ def test_a_graph_without_recurrent_nodes_is_judged_end_to_end(command):
     assert command("compare", "model.pt", unrolled(0), "--json").causes == {"second_bias_dropped"}
 
 
+def test_one_step_from_zeros_does_not_vouch_for_a_recurrent_matrix(command):
+    source = module("RNN", bidirectional=False, num_layers=1, bias=False)
+
+    def one_step(scale, path):
+        w, r = (parameter.detach().numpy() for parameter in source.parameters())
+        nodes = [
+            helper.make_node("MatMul", ["x", "W"], ["xw"]),
+            helper.make_node("MatMul", ["h", "R"], ["hr"]),
+            helper.make_node("Add", ["xw", "hr"], ["z"]),
+            helper.make_node("Tanh", ["z"], ["y"]),
+        ]
+        inputs = [value("x", [2, 1, FEATURES]), value("h", [2, 1, UNITS])]
+        return written(model_of(nodes, inputs, [value("y", None)], tensors(W=w.T, R=scale * r.T)), path)
+
+    assert command("compare", saved(source), one_step(2, "wrong.onnx")).status == 3
+    assert command("compare", one_step(1, "right.onnx"), "wrong.onnx").status == 1
+    assert command("compare", "right.onnx", "right.onnx").status == 0
+
+
 def test_two_files_without_recurrent_layers_exit_3(command):
     assert command("compare", saved(torch.nn.Linear(2, 2)), "model.pt").status == 3
 

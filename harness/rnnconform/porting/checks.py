@@ -17,6 +17,9 @@ class Check:
     conventions: list[str] = field(default_factory=list)
     tensors: list[Tensor] = field(default_factory=list)
     curve: Curve | None = None
+    # Of a whole run. One step from a state of zeros is blind to every fault in a recurrent matrix.
+    steps: int = 0
+    recurs: bool = False
 
     @property
     def verdict(self) -> Verdict:

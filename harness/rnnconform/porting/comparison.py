@@ -67,7 +67,7 @@ def compare(a: Contents, b: Contents, inputs: Sequence[Array] = (), *, part: boo
     """With `part`, one may hold only some of the other's layers."""
     result = Comparison(_short_names(a.name, b.name))
     a, b = replace(a, name=result.names[0]), replace(b, name=result.names[1])
-    whole, steps = _both_whole(a, b, inputs, result) if a.whole and b.whole and not part else (None, 0)
+    whole = _both_whole(a, b, inputs, result) if a.whole and b.whole and not part else None
     agrees = whole is not None and whole.verdict == "pass"
 
     seen: tuple[set[str], set[str]] = set(), set()
@@ -75,7 +75,10 @@ def compare(a: Contents, b: Contents, inputs: Sequence[Array] = (), *, part: boo
         (a, seen_a), (b, seen_b) = watched(a), watched(b)
         seen = seen_a, seen_b
     pairing = pair_layers(a, b)
-    checks = {pair: check_pair(pair, result.names, whole_agrees=agrees and steps > 1) for pair in pairing.pairs}
+    checks = {
+        pair: check_pair(pair, result.names, whole_agrees=agrees and bool(whole and whole.steps > 1))
+        for pair in pairing.pairs
+    }
     for pair, finding in link_findings(pairing.pairs, result.names, seen) if not agrees else ():
         checks[pair].findings.append(finding)
     result.checks += checks.values()
@@ -86,6 +89,8 @@ def compare(a: Contents, b: Contents, inputs: Sequence[Array] = (), *, part: boo
 
     if not (a.whole and b.whole) and not part and all(check.verdict == "pass" for check in result.checks):
         whole = _whole_and_stack(a, b, inputs, result)
+    if whole and not whole.recurs and (any(pairing.unpaired) or a.unread or b.unread or not pairing.pairs):
+        whole.doubts.append("one step from a state of zeros cannot show a fault in a recurrent matrix; pass inputs")
     result.checks += _unpaired(a, b, pairing, result, part=part, vouched=whole is not None and whole.verdict == "pass")
     result.checks += [whole] if whole else _without_whole(a, b, result, part=part, had_inputs=bool(inputs))
     for contents, layers in ((a, [p.a for p in pairing.pairs]), (b, [p.b for p in pairing.pairs])):
@@ -98,14 +103,14 @@ def _short_names(a: str, b: str) -> tuple[str, str]:
     return next(names for names in choices if names[0] != names[1])
 
 
-def _both_whole(a: Contents, b: Contents, inputs: Sequence[Array], result: Comparison) -> tuple[Check | None, int]:
+def _both_whole(a: Contents, b: Contents, inputs: Sequence[Array], result: Comparison) -> Check | None:
     try:
         return end_to_end.check_models(a, b, inputs)
     except NeedsInputs as reason:
         result.needs_inputs = str(reason)
     except CannotRun as refusal:
         raise InputError(f"{a.name} and {b.name} do not both run on these inputs ({refusal}); pass others") from None
-    return None, 0
+    return None
 
 
 def _whole_and_stack(a: Contents, b: Contents, inputs: Sequence[Array], result: Comparison) -> Check | None:

@@ -29,8 +29,8 @@ class Attempt:
     outcome: Outcome
 
 
-def check_models(a: Contents, b: Contents, given: Sequence[Array]) -> tuple[Check, int]:
-    """And the number of steps that were run. Raises `NeedsInputs`, or `CannotRun` on inputs that were given."""
+def check_models(a: Contents, b: Contents, given: Sequence[Array]) -> Check:
+    """Raises `NeedsInputs`, or `CannotRun` on inputs that were given."""
     ours, theirs = a.whole, b.whole
     assert ours and theirs
 
@@ -54,7 +54,7 @@ def check_models(a: Contents, b: Contents, given: Sequence[Array]) -> tuple[Chec
         if check.findings and attempts(not attempt.fed.swapped)[0].outcome.agrees:
             check.findings[0].message += "; they agree if batch and time are swapped for one of them"
             explained(check.findings[0], [known_cause("batch_and_time_swapped")])
-    return check, steps_of(attempt.fed.a[0], ours)
+    return check
 
 
 def check_against_stack(model: Contents, stack: Contents, given: Sequence[Array]) -> Check:
@@ -83,7 +83,9 @@ def check_against_stack(model: Contents, stack: Contents, given: Sequence[Array]
     swaps = [False, True] if ours.time_axis is None else [ours.time_axis == 0]
     checks = []
     for attempt in _attempts([ours], theirs, given, swaps, judge):
-        checks.append(check := _check(attempt, ours, judge, [stack], given))
+        checks.append(
+            check := _check(attempt, replace(ours, time_axis=int(not attempt.fed.swapped)), judge, [stack], given)
+        )
         check.conventions = [text for text in check.conventions if text != SWAPPED]
         if check.findings and (sequence := attempt.outcome.sequence) is not None and sequence.ndim == 3:
             whole = setup(attempt.fed.b[0])
@@ -132,5 +134,10 @@ def _check(
         check.compared = [f"outputs, on {'the given' if given else 'generated'} inputs of shape {x.shape}"]
     if any(not extra.any() for fed in (attempt.fed.a, attempt.fed.b) for extra in fed[max(1, len(given)) :]):
         check.not_compared.append("the effect of the inputs after the first, which were zeros")
+    further = attempt.fed.a[1:], attempt.fed.b[1:]
+    # Beside a state, a matrix of floats is one frame and not a sequence.
+    is_frame = x.ndim < 3 and x.dtype.kind == "f" and any(further)
+    check.steps = 1 if is_frame else steps_of(x, whole)
+    check.recurs = check.steps > 1 or all(any(extra.any() for extra in own) for own in further)
     review(check, outcome, attempt.fed, whole, judge, models)
     return check

@@ -88,7 +88,8 @@ def _summary(comparison: Comparison) -> str:
     if not pairs and not (whole and whole.compared):
         parts.append("nothing could be compared")
     if unpaired := sum(map(len, comparison.unpaired)):
-        parts.append(f"{plural(unpaired, 'layer')} unpaired")
+        fate = "judged end to end only" if whole and comparison.verdict == "pass" else "unpaired"
+        parts.append(f"{plural(unpaired, 'layer')} {fate}")
     if whole and whole.compared:
         word = {"pass": "agree", "diverges": "differ"}.get(whole.verdict, "could not be judged")
         parts.append(f"end to end, the {whole.compared[0]}, {word}")

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Mapping, Sequence
 from functools import cache
+from importlib.util import find_spec
 from typing import Any
 
 import numpy as np
@@ -15,7 +16,6 @@ from rnnconform.frameworks.onnx.loading import Loaded
 from rnnconform.frameworks.onnx.nodes import Node
 from rnnconform.precision import Array, Dtype
 from rnnconform.stimulus import Stimulus, Tensors
-from rnnconform.targets.versions import installed
 from rnnconform.wiring import rearranged
 
 _INPUTS = WEIGHT_INPUTS | {"X": 0, "h": 5, "c": 6}
@@ -23,7 +23,7 @@ _FLOATS: dict[int, Dtype] = {1: "float32", 10: "float16", 11: "float64", 16: "bf
 
 
 def missing() -> str:
-    return "" if installed("onnxruntime") else "onnxruntime is not installed; install rnnconform with the extra [onnx]"
+    return "" if find_spec("onnxruntime") else "onnxruntime is not installed; install rnnconform with the extra [onnx]"
 
 
 def run_alone(nodes: Sequence[Node], opsets: Any, stimulus: Stimulus) -> Tensors:
