@@ -50,3 +50,12 @@ cases:
     tags: [activation, dtype]
     matrix:
       activation.alpha: [0.2, 0.25]
+
+  - name: affine-before-a-head
+    cell: rnn
+    activation: {name: affine, alpha: 0.5}
+    head: {units: 3}
+    targets: [onnx+*, onnx+onnxref]
+    tags: [activation, dtype]
+    matrix:
+      dtype: [float32, float16]

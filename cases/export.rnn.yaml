@@ -18,6 +18,7 @@ cases:
     matrix:
       cell: [lstm]
       batch_order: [batch_first, time_first]
+    include: [{cell: rnn}]
 
   - name: fused-lstm
     cell: lstm
@@ -31,6 +32,12 @@ cases:
     tags: [export]
     matrix:
       cell: [gru, rnn]
+
+  - name: loop-in-the-reference-evaluator
+    targets: [keras+onnxref]
+    tags: [export]
+    matrix:
+      cell: [lstm, gru]
 
   - name: fused-with-a-mask
     cell: lstm

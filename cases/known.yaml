@@ -100,16 +100,27 @@ known:
   - id: torch-no-steps
     targets: [torch, torch+*, torchscript+*]
     when: {steps: 0}
-    error: {match: sequence length to be larger than 0}
+    error: {match: "sequence length to be larger than 0|cat expects at least one tensor"}
     link: https://github.com/pytorch/pytorch/issues/50192
     reason: A sequence of no steps is refused, which the documentation does not say.
 
   - id: dynamo-time-axis-frozen
     targets: [torch+*]
-    when: {traced_at: {not: null}}
-    error: {stage: run, match: Reshape}
+    versions: {torch: "<2.16"}
+    free: {torch: 2.16.0}
+    when: {traced_at: {not: null}, cell: [lstm, gru], batch_order: [time_first, unbatched]}
+    error: {stage: run, match: "[Rr]eshape|must have shape|has shape|could not be broadcast"}
+    sometimes: true
     link: https://github.com/pytorch/pytorch/issues/191855
-    reason: With a dynamic time axis, the traced length stays in the graph, which then fails at any other.
+    reason: >-
+      A time-major LSTM or GRU with a dynamic time axis keeps the traced length in the shape of its output, and fails
+      at other lengths.
+
+  - id: dynamo-rnn-static
+    targets: [torch+*]
+    when: {traced_at: {not: null}, cell: rnn}
+    error: {stage: export, match: tracing inferred a static shape}
+    reason: nn.RNN cannot be exported with dynamic axes, since tracing fixes its length.
 
   - id: dynamo-projection
     targets: [torch+*]
@@ -151,7 +162,9 @@ known:
   # ONNX Runtime
   - id: ort-float64
     targets: ["*+ort"]
-    when: {dtype: float64}
+    when:
+      - {dtype: float64, cell: [lstm, gru]}
+      - {dtype: float64, target: {not: torch+ort}}  # dynamo unrolls nn.RNN
     error: {match: "does not support double yet|Could not find an implementation for"}
     link: https://github.com/microsoft/onnxruntime/issues/28339
     reason: The recurrent operators have no float64 kernels, though the specification has that type.
@@ -192,17 +205,13 @@ known:
     reason: Softplus in a recurrent node overflows for an input above 88, where its value is simply that input.
 
   - id: ort-float16-optimiser-crash
-    targets: [onnx+ort]
+    targets: ["*+ort"]
     when:
-      - <<: &dense-in-float16
-          {dtype: float16, traced_at: {not: null}, head: {not: null}, returns: sequence, options.onnx.optimize: true}
-        batch_order: batch_first
-        options.onnx.layout: 0
-      - {<<: *dense-in-float16, batch_order: time_first, options.onnx.layout: 1}
+      - {dtype: float16, options.onnx.optimize: true, head: {not: null}, returns: sequence, traced_at: {not: null}}
+      - {dtype: float16, options.onnx.optimize: true, cell: rnn, target: torch+ort}
     error: {stage: load, match: died with signal 11}
-    reason: >-
-      Optimising a float16 graph with dynamic axes, where a Transpose feeds the dense head, ends in a segmentation
-      fault.
+    sometimes: true
+    reason: Optimising a float16 graph in which a Transpose feeds a matrix product ends in a segmentation fault.
 
   # onnx.reference
   - id: onnxref-ignores-lengths
@@ -221,8 +230,8 @@ known:
   - id: onnxref-ignores-activations
     targets: ["*+onnxref"]
     when:
-      - {cell: [lstm, gru], activation: {not: tanh}}
-      - {cell: [lstm, gru], gate_activation: {not: sigmoid}}
+      - {cell: [lstm, gru], activation: {not: tanh}, options.keras.unroll: false}
+      - {cell: [lstm, gru], gate_activation: {not: sigmoid}, options.keras.unroll: false}
     fault: activations_ignored
     reason: The activations of an LSTM or a GRU are accepted and ignored.
 
@@ -242,7 +251,21 @@ known:
     targets: ["*+onnxref"]
     when: {malformed: state_layers}
     error: {stage: run, match: wrong state_layers was accepted}
+    sometimes: true
     reason: An initial state with too many directions is accepted, and the extra one is dropped.
+
+  - id: onnxref-loop
+    targets: [keras+onnxref]
+    when: {options.keras.unroll: false}
+    error: {stage: run, match: "Inconsistent permutation|has shape|out of bounds|non-broadcastable"}
+    sometimes: true
+    reason: A Loop joins its steps along the batch axis and not along a new one, so Keras' exports cannot run.
+
+  - id: onnxref-float16-affine
+    targets: [onnx+onnxref]
+    when: {cell: rnn, activation: affine, dtype: float16, head: {not: null}}
+    error: {stage: run, match: Input type mismatch}
+    reason: A float16 RNN with the Affine activation returns float32, which the next node refuses.
 
   - id: onnxref-no-steps
     targets: ["*+onnxref"]

@@ -81,7 +81,7 @@ def convert(
     timeout: Timeout = 3600,
 ) -> None:
     """Write a model's recurrent layers as a file of another framework, and verify it."""
-    from rnnconform.cli.run import _stop_on_signals
+    from rnnconform.cli.run import stop_on_signals
     from rnnconform.files import replacing
     from rnnconform.porting import conversion
     from rnnconform.porting.isolation import Crashed, apart
@@ -93,7 +93,7 @@ def convert(
         raise InputError(f"{dest}: it is a folder, or its folder does not exist; name a file in a folder that does")
     if os.path.lexists(dest) and not force:
         raise InputError(f"{dest}: it exists already; pass --force to replace it")
-    _stop_on_signals()
+    stop_on_signals()
     try:
         with replacing(dest) as scratch:
             lines = apart(conversion.convert, request, scratch, timeout=timeout)

@@ -61,7 +61,7 @@ def run(
         workers=workers,
         timeout=timeout,
     )
-    results, stopped_by = [], _stop_on_signals()
+    results, stopped_by = [], stop_on_signals()
     with Session(settings) as session:
         checks = _select(session.plan, paths, keywords)
         checks = plan.shard(checks, *part) if part else checks
@@ -94,7 +94,7 @@ def export(
     from rnnconform.runner.plan import Settings
     from rnnconform.runner.session import Session
 
-    _stop_on_signals()
+    stop_on_signals()
     with Session(Settings(targets=targets or (), cache=not no_cache, workers=workers, timeout=timeout)) as session:
         jobs = exportable(session.plan, _select(session.plan, paths, keywords))
         made = list(_with_progress(write_exports(session, jobs, out), len(jobs)))
@@ -121,7 +121,7 @@ def _shard(text: str) -> tuple[int, int]:
     return int(found[1]), int(found[2])
 
 
-def _stop_on_signals() -> list[int]:
+def stop_on_signals() -> list[int]:
     """The first Ctrl-C or SIGTERM raises KeyboardInterrupt; later ones must not break the cleaning up."""
     received: list[int] = []
 

@@ -82,7 +82,9 @@ def judge_training(setup: Setup, steps: Sequence[TrainingStep], report: Gradient
             root = np.sqrt(squares[name])
             move = training.RATE * gradient / (root + training.EPSILON)
             # Where epsilon sits, and rho and the rate held in float32, may change the move by this much.
-            slack = np.abs(move) * (2 * training.EPSILON / (root + training.EPSILON) + MULTIPLE * FORMATS["float32"].eps)
+            slack = np.abs(move) * (
+                2 * training.EPSILON / (root + training.EPSILON) + MULTIPLE * FORMATS["float32"].eps
+            )
             error = np.abs(step.after[name] - (before - move))
             if not (error <= slack + eps * np.abs(before)).all():
                 report.add(f"{when}RMSprop's update of {name} is off by {error.max():.2g}", name, number)

@@ -34,7 +34,7 @@ def _ends(setup: Setup, expected: Tensors, observed: Tensors, when: str) -> Iter
     if not (pair := _output_and_h(setup, expected)) or not np.array_equal(*pair):
         return
     output, h = _output_and_h(setup, observed) or pair
-    if np.isfinite(h).all():
+    if (np.abs(h) < FORMATS[setup.dtype].largest).all():
         comparison = compare("output", output, h, np.array(2 * FORMATS[setup.dtype].eps * np.abs(h).max(initial=1)))
         if not comparison.agrees:
             top = f"h.{len(setup.network.layers) - 1}"

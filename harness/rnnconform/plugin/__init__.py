@@ -22,6 +22,15 @@ def pytest_configure(config: pytest.Config) -> None:
         config.pluginmanager.register(Reporter(config.invocation_params.dir / folder))
 
 
+@pytest.hookimpl(optionalhook=True, trylast=True)
+def pytest_xdist_make_scheduler(config: pytest.Config, log: object) -> object:
+    if config.getoption("dist") != "load":
+        return None
+    from rnnconform.plugin.scheduling import LoadScheduling
+
+    return LoadScheduling(config, log)
+
+
 def pytest_collect_file(file_path: Path, parent: pytest.Collector) -> pytest.Collector | None:
     named = file_path.suffix.lower() in (".yaml", ".yml") and parent.session.isinitpath(file_path)
     if not (file_path.name.endswith(".rnn.yaml") or (named and _lists_cases(file_path))):

@@ -72,6 +72,9 @@ class Noisy(Exact):
         result = function(x)
         # Fast approximations of tanh and sigmoid have an absolute error, however small the value.
         amplitude = np.maximum(self.eps * np.abs(result[0].real), self.inner_eps)
+        if function.name == "sigmoid":
+            # Written as 1 / (1 + exp(-x)), it is zero once the exponential overflows. That matters only in float16.
+            amplitude = np.maximum(amplitude, 1 / self._format.largest)
         if function.name in ("tanh", "scaled_tanh"):
             # It grows toward saturation: in ONNX Runtime's GRU, tanh levels off four steps of float32 away from 1.
             amplitude += self.inner_eps * np.clip(np.abs(x[0].real) - 2, 0, 3)

@@ -20,7 +20,7 @@ from rnnconform.wiring import Usage
 
 MOST_BYTES = 1 << 30
 # The code that decides the weights and the graph.
-SOURCES = ("*.py", "suite/setups.py", "suite/case.py", "frameworks/*/*.py")
+SOURCES = ("*.py", "suite/setups.py", "suite/case.py", "formats/keras_layers.py", "frameworks/*/*.py")
 # These shape a graph without being named in a result.
 HELPERS = ("onnx-ir", "protobuf", "numpy")
 

@@ -32,7 +32,7 @@ def serve() -> None:
     warnings.simplefilter("ignore")
     threading.Thread(target=_end_with_parent, daemon=True).start()
     # Imports and exporters make millions of long-lived objects, which the default thresholds scan again and again.
-    gc.set_threshold(200_000, 20, 50)
+    gc.set_threshold(1_000_000, 10, 10)
     tasks = importlib.import_module("rnnconform.runner.tasks")
     while True:
         try:
@@ -46,6 +46,8 @@ def serve() -> None:
             _send("exception", traceback.format_exc(limit=-3))
         if name == "warm_up":
             gc.freeze()
+        elif gc.get_count()[0] > 200_000:
+            gc.collect(1)  # now, when most of what the task made is dead and so quick to scan
 
 
 def _send(kind: str, value: Any) -> None:

@@ -74,7 +74,7 @@ def observe_case(models: Models, setup: Setup, case: Case) -> Observation:
             observation.training = model.train(inputs, training.labels(case.batch, case.head.units))
     if case.malformed:
         try:
-            model([_malformed(port, array, case.malformed) for port, array in zip(wiring.inputs, inputs, strict=True)])
+            model([malformed(port, array, case.malformed) for port, array in zip(wiring.inputs, inputs, strict=True)])
         except Exception as error:
             observation.refusal = failure_from("run", error)
     return observation
@@ -141,7 +141,7 @@ def _gradients(model: Trainable, setup: Setup, inputs: Sequence[Array]) -> Gradi
     return Gradients(gather(wiring.outputs, probes), gather(ports, found) | of_weights)  # type: ignore[arg-type]
 
 
-def _malformed(port: Port, array: Array, how: str) -> Array:
+def malformed(port: Port, array: Array, how: str) -> Array:
     if not (port.tensor == "x" if how == "features" else port.slots):
         return array
     if how == "state_layers" and "s" not in port.axes:

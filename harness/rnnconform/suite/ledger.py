@@ -51,8 +51,9 @@ class Entry(Model):
         alternatives = when if isinstance(when, list) else [when]
         for alternative in alternatives:
             for key, wanted in alternative.items() if isinstance(alternative, dict) else ():
-                check_key(key)
-                _check_condition(key, wanted)
+                if key != "target":
+                    check_key(key)
+                    _check_condition(key, wanted)
         return typed(alternatives)
 
     @model_validator(mode="after")
@@ -66,6 +67,7 @@ class Entry(Model):
         return self
 
     def applies(self, resolved: Mapping[str, Any], target: str, versions: Mapping[str, str]) -> bool:
+        resolved = {**resolved, "target": target}
         return (
             any(fnmatchcase(target, pattern) for pattern in self.targets)
             and all(

@@ -25,9 +25,6 @@ def export(network: Network, usage: Usage) -> Export:
     if KERAS_2:
         graph, _ = tf2onnx.convert.from_keras(model, signature, usage.opset)
         return describe(graph, network, made.description)
-    made(wiring.example(network, usage))  # Keras exports only a model that has been called
-    if usage.stateful:
-        made.reset({})
     with tempfile.TemporaryDirectory() as folder:
         path = str(Path(folder, "model.onnx"))
         opset = {"opset_version": usage.opset} if usage.opset else {}

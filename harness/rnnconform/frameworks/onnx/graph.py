@@ -98,8 +98,8 @@ class Builder:
         """Without its axis of directions."""
         if layer.directions == 2 and layer.merge == "concat":
             side_by_side = self._transposed(name, axes, axes.replace("s", "").replace("w", "sw"))
-            return self._node("Reshape", side_by_side, self._constant([0] * (len(axes) - 2) + [layer.output_width]))
-        sides = [self._node("Gather", name, self._constant(s), axis=axes.index("s")) for s in range(layer.directions)]
+            return self._node("Reshape", side_by_side, self.constant([0] * (len(axes) - 2) + [layer.output_width]))
+        sides = [self._node("Gather", name, self.constant(s), axis=axes.index("s")) for s in range(layer.directions)]
         if layer.directions == 1:
             return sides[0]
         joined = self._node("Mul" if layer.merge == "mul" else "Add", *sides)
@@ -114,9 +114,9 @@ class Builder:
         return output
 
     def _floats(self, array: Array) -> str:
-        return self._constant(array, helper.tensor_dtype_to_np_dtype(ELEMENTS[self.usage.dtype]))
+        return self.constant(array, helper.tensor_dtype_to_np_dtype(ELEMENTS[self.usage.dtype]))
 
-    def _constant(self, values: Any, dtype: Any = np.int64) -> str:
+    def constant(self, values: Any, dtype: Any = np.int64) -> str:
         self.constants.append(numpy_helper.from_array(np.asarray(values, dtype), f"constant_{len(self.constants)}"))
         return str(self.constants[-1].name)
 

@@ -20,7 +20,7 @@ class _Piecewise(Builder):
         super().__init__(network, usage)
         self.pieces: list[bytes] = []
 
-    def _constant(self, values: Any, dtype: Any = np.int64) -> str:
+    def constant(self, values: Any, dtype: Any = np.int64) -> str:
         tensor = numpy_helper.from_array(np.asarray(values, dtype), f"constant_{len(self.pieces)}")
         self.pieces.append(GraphProto(initializer=[tensor]).SerializeToString())
         return str(tensor.name)

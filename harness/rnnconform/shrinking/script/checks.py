@@ -9,7 +9,7 @@ import numpy as np
 from rnnconform.judge.parameters import stored_count
 from rnnconform.judge.trial import expectation_of
 from rnnconform.results import Finding
-from rnnconform.runner.observing import _malformed
+from rnnconform.runner.observing import malformed
 from rnnconform.shrinking.sameness import is_claim
 from rnnconform.shrinking.script import gradients
 from rnnconform.shrinking.script.calls import Calls
@@ -116,7 +116,7 @@ class Checks:
         stimulus, arguments = self.calls.setup.stimulus, []
         for port, argument in zip(self.driver.wiring.inputs, self.first_call, strict=True):
             right = np.ones(port.shape(self.driver.network, self.case.chunk_steps[0], stimulus.batch))
-            if (wrong := _malformed(port, right, self.case.malformed or "")) is not right:
+            if (wrong := malformed(port, right, self.case.malformed or "")) is not right:
                 yield f"wrong_{port.name} = {self.driver.tensor(port, f'np.ones({wrong.shape})')}"
             arguments.append(argument if wrong is right else f"wrong_{port.name}")
         yield from ("try:", f"    {self.driver.call(arguments)}", "except Exception as error:")
