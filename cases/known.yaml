@@ -53,6 +53,19 @@ known:
       On TensorFlow, an unrolled backward layer zeroes its output with the mask in forward order, so
       Bidirectional(unroll=True) loses real steps of padded rows.
 
+  - id: keras2-unrolled-last-output
+    targets: [keras, keras+*]
+    versions: {keras: "<3"}
+    free: {keras: "3.10.0, 3.15.1, 3.16.0"}
+    when:
+      <<: *masked
+      returns: last
+      direction: [forward, reverse]
+      options.keras.unroll: true
+      options.keras.zero_output_for_mask: true
+    error: {match: Dimension 0 in both shapes must be equal}
+    reason: An unrolled layer with a mask and zero_output_for_mask cannot be built unless it returns sequences.
+
   - id: keras-unrolled-padding-not-zeroed
     targets: [keras-jax]
     when:
@@ -75,6 +88,14 @@ known:
     fault: leaky_slope_rounded
     reason: TensorFlow holds the slope of leaky_relu in float32, so a float64 layer is right to only 8 digits.
 
+  - id: keras-stateful-bidirectional
+    targets: *keras
+    versions: {keras: ">=3,<3.16"}
+    free: {keras: "2.15.0, 3.16.0"}
+    when: {carry: layer, direction: {has: bidirectional}}
+    error: {match: "'generator' and 'int'"}
+    reason: A stateful Bidirectional layer that returns its state raises a TypeError as soon as it is called.
+
   - id: keras-no-steps
     targets: *keras
     when: {steps: 0}
@@ -91,10 +112,26 @@ known:
   - id: keras-export-not-fused
     targets: [keras+*]
     when:
-      - {expect.fused: true, cell: [gru, rnn]}
+      - {expect.fused: true, cell: rnn}
       - {<<: *masked, expect.fused: true}
     error: {stage: export, match: is not fused}
-    reason: GRU, SimpleRNN and masked layers are exported as a Loop, and not as ONNX's recurrent nodes.
+    reason: SimpleRNN and masked layers are exported as a Loop, and not as ONNX's recurrent nodes.
+
+  - id: keras-export-gru-not-fused
+    targets: [keras+*]
+    versions: {keras: ">=3"}
+    free: {keras: 2.15.0}
+    when: {expect.fused: true, cell: gru}
+    error: {stage: export, match: is not fused}
+    reason: A GRU is exported as a Loop, and not as ONNX's GRU node.
+
+  - id: keras-export-lstm-not-fused
+    targets: [keras+*]
+    versions: {keras: ">=3,<3.12"}
+    free: {keras: "2.15.0, 3.12.4 to 3.16.0"}
+    when: {expect.fused: true, cell: lstm, lengths: null}
+    error: {stage: export, match: is not fused}
+    reason: An LSTM is exported as a Loop, and not as ONNX's LSTM node.
 
   # PyTorch
   - id: torch-no-steps
@@ -181,6 +218,23 @@ known:
     error: {stage: run, match: "died with signal"}
     reason: A GRU over no steps aborts the process.
 
+  - id: ort-rnn-no-steps
+    targets: ["*+ort"]
+    versions: {onnxruntime: "<1.26"}
+    free: {onnxruntime: "1.26.0 to 1.32.0"}
+    when: {cell: rnn, steps: 0}
+    error: {stage: run, match: "died with signal"}
+    reason: An RNN over no steps ends in a segmentation fault.
+
+  - id: ort-rnn-empty-row
+    targets: [onnx+ort]
+    versions: {onnxruntime: "<1.26"}
+    free: {onnxruntime: "1.26.0 to 1.32.0"}
+    when: {cell: rnn, lengths: {max: 0}}
+    error: {stage: run, match: "^after no steps"}
+    sometimes: true
+    reason: An RNN returns whatever lies in memory as the final state of a row of length 0.
+
   - id: ort-state-after-no-steps
     targets: ["*+ort"]
     when: {cell: [lstm, rnn], steps: 0, initial_state: random}
@@ -206,6 +260,8 @@ known:
 
   - id: ort-float16-optimiser-crash
     targets: ["*+ort"]
+    versions: {onnxruntime: ">=1.23"}
+    free: {onnxruntime: "1.17.3, 1.22.1"}
     when:
       - {dtype: float16, options.onnx.optimize: true, head: {not: null}, returns: sequence, traced_at: {not: null}}
       - {dtype: float16, options.onnx.optimize: true, cell: rnn, target: torch+ort}

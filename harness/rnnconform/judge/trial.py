@@ -46,7 +46,7 @@ class Trial:
         # a stage, as errors have, so that a ledger can describe them by their text.
         if spoilt := {one.name for one in self.comparisons if np.isinf(one.errors).any()}:
             findings = [replace(one, stage="run") for one in findings if one.kind == "numeric" and one.tensor in spoilt]
-        if not self.setup.stimulus.steps:
+        if self._wrong_only_without_steps:
             findings = [replace(one, stage="run", message=f"after no steps, {one.message}") for one in findings]
         return [replace(one, message=f"{self.label}, {one.message}") if self.label else one for one in findings]
 
@@ -58,6 +58,13 @@ class Trial:
         if self.expectation.blunt:
             return f"the tolerance of {', '.join(self.expectation.blunt)} is too near the signal to show a fault"
         return "the rounding noise of the gradients is too near their size to show a fault" * self._gradients.blunt
+
+    @property
+    def _wrong_only_without_steps(self) -> bool:
+        stimulus = self.setup.stimulus
+        real = np.ones(stimulus.x.shape[:2], bool) if stimulus.mask is None else stimulus.mask
+        wrong = [one for one in self.comparisons if not one.agrees]
+        return bool(wrong) and not any(one.bad[..., real.any(axis=0), :].any() or not one.bad.any() for one in wrong)
 
     @cached_property
     def _gradients(self) -> GradientReport:

@@ -45,7 +45,7 @@ def judge(docket: Docket, first: Trial, further: Sequence[Trial] = ()) -> Result
     excused, doubt = _excuse_errors(docket, result, structural), ""
     for trial in (trial for trial in (first, *further) if trial.findings):
         result.findings += trial.findings
-        if all(finding.stage for finding in trial.findings):
+        if all(known.entry_for_error(finding, docket.excusing + docket.quoted) for finding in trial.findings):
             excused &= _excuse_errors(docket, result, trial.findings)
             continue
         match = known.match_faults(trial, docket.excusing)

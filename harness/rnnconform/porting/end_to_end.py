@@ -12,6 +12,7 @@ from rnnconform.judge.diagnosis import diagnose
 from rnnconform.network import Network
 from rnnconform.porting.checks import Check, explained, known_cause
 from rnnconform.porting.inputs import LENGTHS, Fed, NeedsInputs, feeds
+from rnnconform.porting.known import mask_bugs
 from rnnconform.porting.outputs import Outcome, compare_outputs
 from rnnconform.porting.windows import review, steps_of
 from rnnconform.precision import Array
@@ -54,6 +55,8 @@ def check_models(a: Contents, b: Contents, given: Sequence[Array]) -> Check:
         if check.findings and attempts(not attempt.fed.swapped)[0].outcome.agrees:
             check.findings[0].message += "; they agree if batch and time are swapped for one of them"
             explained(check.findings[0], [known_cause("batch_and_time_swapped")])
+    if given and check.findings:
+        check.findings[0].message += "".join(f"\n{bug}" for model in (a, b) for bug in mask_bugs(model))
     return check
 
 
