@@ -13,7 +13,8 @@ from pathlib import Path
 
 from rnnconform.report.wording import packages
 from rnnconform.results import Result
-from rnnconform.runner.plan import Check, Plan, Settings
+from rnnconform.runner.jobs import Check
+from rnnconform.runner.plan import Plan, Settings
 from rnnconform.runner.session import Session
 from rnnconform.shrinking.moves import set_fields
 from rnnconform.shrinking.output import case_file

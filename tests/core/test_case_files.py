@@ -131,6 +131,7 @@ ALIASES = "x-0: &a0 [x, x]\n" + "".join(f"x-{n}: &a{n} [*a{n - 1}, *a{n - 1}]\n"
         ("case: []\n", "did you mean 'cases'"),
         ("cases:\n  - name: a\n", "'cell' is missing"),
         ("cases:\n\t- name: a\n", "tab"),
+        (CLEAN.replace("cell: ", "cell:\N{NO-BREAK SPACE}"), "no-break space"),
         (CLEAN + "---\n" + CLEAN, "second document"),
         (("# café\n" + CLEAN).encode("cp1252"), "not UTF-8"),
         ("cases: [{name: a, cell: gru, projection: 2}]", "does not apply to cell gru"),

@@ -4,7 +4,8 @@ import json
 
 import pytest
 
-from rnnconform.runner.plan import Plan, Settings, jobs_of, shard
+from rnnconform.runner.jobs import jobs_of, shard
+from rnnconform.runner.plan import Plan, Settings
 from rnnconform.suite.loading import load
 
 

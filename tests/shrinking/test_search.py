@@ -5,7 +5,7 @@ from pathlib import Path
 import pytest
 
 from rnnconform.results import Explanation, Finding, Result
-from rnnconform.runner.plan import Check
+from rnnconform.runner.jobs import Check
 from rnnconform.shrinking.moves import set_fields
 from rnnconform.shrinking.output import case_file
 from rnnconform.shrinking.sameness import same_failure

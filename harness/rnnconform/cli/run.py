@@ -13,7 +13,8 @@ from rnnconform.cli._app import Keywords, Paths, Targets, app, say
 from rnnconform.errors import InputError
 
 if TYPE_CHECKING:
-    from rnnconform.runner.plan import Check, Plan
+    from rnnconform.runner.jobs import Check
+    from rnnconform.runner.plan import Plan
 
 T = TypeVar("T")
 Workers = Annotated[
@@ -46,7 +47,7 @@ def run(
     from rnnconform.report.output import check_folder, write_report
     from rnnconform.report.terminal import summary
     from rnnconform.results import exit_status
-    from rnnconform.runner import plan
+    from rnnconform.runner import jobs, plan
     from rnnconform.runner.session import Session
 
     if device not in ("cpu", "cuda"):
@@ -64,7 +65,7 @@ def run(
     results, stopped_by = [], stop_on_signals()
     with Session(settings) as session:
         checks = _select(session.plan, paths, keywords)
-        checks = plan.shard(checks, *part) if part else checks
+        checks = jobs.shard(checks, *part) if part else checks
         check_folder(out)
         try:
             for result in _with_progress(session.run(checks), len(checks)):

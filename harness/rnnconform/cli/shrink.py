@@ -10,7 +10,7 @@ from rnnconform.cli.run import NoCache, Timeout
 from rnnconform.errors import InputError
 
 if TYPE_CHECKING:
-    from rnnconform.runner.plan import Check
+    from rnnconform.runner.jobs import Check
 
 
 @app.command()

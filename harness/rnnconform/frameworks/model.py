@@ -1,12 +1,12 @@
 """What an adapter hands back."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Protocol, runtime_checkable
 
 import numpy as np
 
-from rnnconform.observation import Description, Export, TrainingStep
+from rnnconform.observation import Description, TrainingStep
 from rnnconform.precision import Array
 from rnnconform.stimulus import Tensors
 from rnnconform.targets.runtime import Session
@@ -46,10 +46,6 @@ class Graph:
 
     description: Description
     session: Session
-
-    @classmethod
-    def load(cls, export: Export, load: Callable[[bytes], Session]) -> "Graph":
-        return cls(export.description, load(export.graph))
 
     def __call__(self, inputs: Sequence[Array]) -> list[Array]:
         ports = self.description.wiring.inputs

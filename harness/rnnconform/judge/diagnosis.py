@@ -15,7 +15,7 @@ from rnnconform.judge.numbers import compare_all
 from rnnconform.judge.screening import PASSED, Budget, Fit, OutOfWork, Screen
 from rnnconform.reference.arithmetic import Noisy
 from rnnconform.reference.expectation import Expectation, expect
-from rnnconform.results import Explanation
+from rnnconform.results import Explanation, Finding
 from rnnconform.stimulus import Setup, Tensors
 
 WORK = 6e6  # some five seconds
@@ -131,3 +131,9 @@ def _best(found: list[tuple[tuple[Variant, ...], Match]]) -> list[Explanation]:
                 residual=outcome.residual,
             )
     return list(explanations.values())
+
+
+def explained(finding: Finding, explanations: list[Explanation]) -> Finding:
+    finding.explanations = explanations
+    finding.causes = list(dict.fromkeys(name for explanation in explanations for name in explanation.faults))
+    return finding

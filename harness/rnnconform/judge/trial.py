@@ -64,7 +64,7 @@ class Trial:
         stimulus = self.setup.stimulus
         real = np.ones(stimulus.x.shape[:2], bool) if stimulus.mask is None else stimulus.mask
         wrong = [one for one in self.comparisons if not one.agrees]
-        return bool(wrong) and not any(one.bad[..., real.any(axis=0), :].any() or not one.bad.any() for one in wrong)
+        return bool(wrong) and not any(one.bad[..., real.any(axis=0), :].any() for one in wrong)
 
     @cached_property
     def _gradients(self) -> GradientReport:

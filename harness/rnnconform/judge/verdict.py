@@ -5,11 +5,11 @@ from dataclasses import dataclass, replace
 
 from rnnconform import training
 from rnnconform.judge import known, parameters, shapes
-from rnnconform.judge.diagnosis import diagnose
+from rnnconform.judge.diagnosis import diagnose, explained
 from rnnconform.judge.numbers import brief, curve
 from rnnconform.judge.trial import Trial
 from rnnconform.observation import Failure, Observation
-from rnnconform.results import Explanation, Finding, LayerSummary, Result, Tensor
+from rnnconform.results import Finding, LayerSummary, Result, Tensor
 from rnnconform.suite.case import Case
 from rnnconform.suite.ledger import Entry
 
@@ -53,12 +53,14 @@ def judge(docket: Docket, first: Trial, further: Sequence[Trial] = ()) -> Result
         if match and not match.sure:
             doubt = "it diverges as a known bug would, but noise is amplified too much to be sure that it is that one"
         if (match := match or known.match_faults(trial, docket.excusing + docket.quoted)) and match.sure:
-            _attribute(trial.findings, [match.explanation])
+            for finding in trial.findings:
+                explained(finding, [match.explanation])
             for entry in match.entries:
                 _cite(docket, result, trial.findings[0], entry)
         elif docket.diagnose and any(finding.kind == "numeric" for finding in trial.findings):
             diagnosis = diagnose(trial.setup, trial.observation.tensors, trial.expectation)
-            _attribute(trial.findings, diagnosis.explanations)
+            for finding in trial.findings:
+                explained(finding, diagnosis.explanations)
             result.notes += ["The search for a cause stopped early: the case is large."] * diagnosis.stopped_early
     if result.findings:
         verdict = "diverges" if not excused else "inconclusive" if doubt else "known"
@@ -168,9 +170,3 @@ def _cite(docket: Docket, result: Result, finding: Finding, entry: Entry) -> Non
         result.known.append(entry.id)
         if entry not in docket.excusing:
             finding.message += f"\nThis is the {known.quotation(entry)}: {entry.reason}"
-
-
-def _attribute(findings: list[Finding], explanations: list[Explanation]) -> None:
-    for finding in findings:
-        finding.explanations = explanations
-        finding.causes = list(dict.fromkeys(name for explanation in explanations for name in explanation.faults))

@@ -10,7 +10,8 @@ from rnnconform.errors import InputError
 from rnnconform.plugin.reporter import attach
 from rnnconform.report.terminal import describe, printable
 from rnnconform.results import FAILING, NOT_JUDGED, Result
-from rnnconform.runner.plan import Check, Settings, jobs_of
+from rnnconform.runner.jobs import Check, jobs_of
+from rnnconform.runner.plan import Settings
 from rnnconform.runner.session import Session
 from rnnconform.suite.loading import Written, add_cases, load_file
 

@@ -47,9 +47,3 @@ def known_cause(name: str) -> Explanation:
     """A fault that was shown directly, and not by a search."""
     fault = FAULTS[name]
     return Explanation(faults=[name], text=fault.text, remedy=fault.remedy, residual=0.0)
-
-
-def explained(finding: Finding, explanations: list[Explanation]) -> Finding:
-    finding.explanations = explanations
-    finding.causes = list(dict.fromkeys(name for explanation in explanations for name in explanation.faults))
-    return finding

@@ -8,9 +8,9 @@ from itertools import product
 import numpy as np
 
 from rnnconform.formats.contents import CannotRun, Contents, Input, Whole, coarsest
-from rnnconform.judge.diagnosis import diagnose
+from rnnconform.judge.diagnosis import diagnose, explained
 from rnnconform.network import Network
-from rnnconform.porting.checks import Check, explained, known_cause
+from rnnconform.porting.checks import Check, known_cause
 from rnnconform.porting.inputs import LENGTHS, Fed, NeedsInputs, feeds
 from rnnconform.porting.known import mask_bugs
 from rnnconform.porting.outputs import Outcome, compare_outputs

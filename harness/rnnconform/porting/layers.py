@@ -6,12 +6,12 @@ import numpy as np
 
 from rnnconform.draws import RMS, draw
 from rnnconform.formats.contents import CannotRun, RecurrentLayer
-from rnnconform.judge.diagnosis import diagnose
+from rnnconform.judge.diagnosis import diagnose, explained
 from rnnconform.judge.numbers import compare_all, curve, how_far, numeric_findings
 from rnnconform.network import Layer, Network
 from rnnconform.porting import differences
 from rnnconform.porting.assumptions import spelt
-from rnnconform.porting.checks import Check, explained
+from rnnconform.porting.checks import Check
 from rnnconform.porting.pairing import Pair
 from rnnconform.precision import FORMATS, Dtype, rounded
 from rnnconform.reference import restarts

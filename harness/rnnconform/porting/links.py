@@ -3,7 +3,8 @@
 from collections.abc import Iterator, Sequence
 
 from rnnconform.formats.contents import RecurrentLayer
-from rnnconform.porting.checks import explained, known_cause
+from rnnconform.judge.diagnosis import explained
+from rnnconform.porting.checks import known_cause
 from rnnconform.porting.pairing import Pair
 from rnnconform.results import Finding
 

@@ -7,7 +7,8 @@ from rnnconform.errors import InputError
 from rnnconform.observation import Export
 from rnnconform.runner.cache import model_key
 from rnnconform.runner.handover import Handover
-from rnnconform.runner.plan import Check, Job, Plan, jobs_of
+from rnnconform.runner.jobs import Check, Job, jobs_of
+from rnnconform.runner.plan import Plan
 from rnnconform.runner.session import Session
 from rnnconform.targets.versions import versions_of
 

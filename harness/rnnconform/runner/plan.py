@@ -1,10 +1,10 @@
-"""What a run will do: which cases meet which targets, and which of them share a model."""
+"""What a run will do: which cases meet which targets, and what the judge is told of each."""
 
 import os
 import platform
 import shlex
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import Path
 
@@ -12,17 +12,12 @@ from rnnconform.errors import InputError
 from rnnconform.judge.verdict import Docket
 from rnnconform.results import Environment, KnownBug, Result
 from rnnconform.runner.handover import Handover
+from rnnconform.runner.jobs import Check
 from rnnconform.suite import ledger
-from rnnconform.suite.case import Case
 from rnnconform.suite.loading import BUILT_IN, Written
 from rnnconform.suite.selection import selector
 from rnnconform.targets import DEFAULT, Target, all_targets, check_entry, matching, missing_runtime
-from rnnconform.targets.sources import Host
 from rnnconform.targets.versions import installed, versions_of
-from rnnconform.wiring import Usage
-
-# A model is quick to build again, so its cases are spread over the workers in jobs of this many.
-MOST_CASES_A_MODEL = 32
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -35,34 +30,6 @@ class Settings:
     workers: int | None = None
     timeout: float | None = None
     diagnose: bool = True
-
-
-@dataclass(frozen=True)
-class Check:
-    """One case on one target."""
-
-    written: Written
-    target: Target
-
-    @property
-    def case(self) -> Case:
-        return self.written.case
-
-
-@dataclass(eq=False)
-class Job:
-    """Checks that share a model, or an export."""
-
-    usages: tuple[Usage, ...]
-    checks: list[Check] = field(default_factory=list)
-
-    @property
-    def target(self) -> Target:
-        return self.checks[0].target
-
-    @property
-    def host(self) -> Host | None:
-        return self.target.source.host
 
 
 class Plan:
@@ -189,35 +156,3 @@ class Plan:
         if (key := file.resolve()) not in self._ledgers:
             self._ledgers[key] = ledger.read_ledger(file, check_entry)
         return self._ledgers[key]
-
-
-def jobs_of(checks: Iterable[Check]) -> list[Job]:
-    """In an order that depends on the checks alone: by host, with the exports first since they take longest."""
-    jobs: list[Job] = []
-    open_jobs: dict[object, Job] = {}
-    for check in checks:
-        usages = check.target.source.usages(check.case)
-        key = check.target.source.maker, check.target.source.host, check.case.network_fields, usages
-        job = open_jobs.get(key)
-        if not job or (len(job.checks) == MOST_CASES_A_MODEL and not check.target.runtime):
-            jobs.append(job := Job(usages))
-            open_jobs[key] = job
-        job.checks.append(check)
-    return sorted(jobs, key=lambda job: (not job.host, repr(job.host), not job.target.runtime, job.target.source.name))
-
-
-def shard(checks: Sequence[Check], index: int, count: int) -> list[Check]:
-    """Shard `index` of `count`, from 1. Cases that could share an export stay together."""
-    groups: dict[object, list[Check]] = {}
-    for check in checks:
-        case = check.case
-        shape = case.traced_at or (case.batch, case.chunk_steps[0])
-        key = case.network_fields, case.returns, case.takes_state, case.lengths is None, shape
-        groups.setdefault(key, []).append(check)
-    loads, mine = [0] * min(count, len(groups)), set()
-    for group in sorted(groups.values(), key=lambda group: (-len(group), min(check.case.name for check in group))):
-        lightest = loads.index(min(loads))
-        loads[lightest] += len(group)
-        if lightest == index - 1:
-            mine |= {check.case.name for check in group}
-    return [check for check in checks if check.case.name in mine]

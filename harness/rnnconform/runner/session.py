@@ -10,7 +10,8 @@ from typing import Self, TypeVar
 from rnnconform.errors import InputError
 from rnnconform.results import Result, Run
 from rnnconform.runner.cache import Cache
-from rnnconform.runner.plan import Check, Job, Plan, Settings, jobs_of
+from rnnconform.runner.jobs import Check, Job, jobs_of
+from rnnconform.runner.plan import Plan, Settings
 from rnnconform.runner.resources import default_workers
 from rnnconform.runner.slot import START_SECONDS, Slot, Stopped
 from rnnconform.targets.sources import Host

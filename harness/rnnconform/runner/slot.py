@@ -11,7 +11,8 @@ from rnnconform.observation import Export, Failure
 from rnnconform.results import Finding, Result
 from rnnconform.runner.cache import Cache, model_key
 from rnnconform.runner.handover import Unusable
-from rnnconform.runner.plan import Check, Job, Plan
+from rnnconform.runner.jobs import Check, Job
+from rnnconform.runner.plan import Plan
 from rnnconform.runner.worker import Lost, Worker
 from rnnconform.suite.case import Case
 from rnnconform.targets.sources import Host

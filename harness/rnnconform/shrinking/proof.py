@@ -10,7 +10,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from rnnconform.results import Finding, Result
-from rnnconform.runner.plan import Check
+from rnnconform.runner.jobs import Check
 from rnnconform.runner.worker import ONE_THREAD
 from rnnconform.shrinking.sameness import gist
 from rnnconform.shrinking.script import Unwritable, script_for

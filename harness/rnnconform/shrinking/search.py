@@ -4,7 +4,7 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field, replace
 
 from rnnconform.results import Result
-from rnnconform.runner.plan import Check
+from rnnconform.runner.jobs import Check
 from rnnconform.shrinking.moves import FLOORS, Move, capped, moved, resets, size_of, trims
 from rnnconform.suite.case import Case
 

@@ -53,13 +53,20 @@ def read(path: Path) -> Any:
         raise InputError(f"{path}:{line}: the encoding is not UTF-8 ({error.reason}); save the file as UTF-8") from None
     except yaml.MarkedYAMLError as error:
         line = error.problem_mark.line if error.problem_mark else 0
-        tabbed = b"\t" in b"".join(data.splitlines()[line : line + 1])
-        cause = "a tab cannot indent YAML; use spaces" if tabbed else f"not valid YAML: {error.problem}"
-        if "nesting depth" in cause:  # the parser reads ahead, and may meet its own limit before ours
-            cause = f"the nesting is past the limit of {limits.NESTING}; flatten the file"
-        raise InputError(f"{path}:{line + 1}: {cause}") from None
+        raise InputError(f"{path}:{line + 1}: {_syntax_error(error.problem or '', data, line)}") from None
     except ValueError as error:
         raise InputError(f"{path}:{builder.line}: {error}") from None
+
+
+def _syntax_error(problem: str, data: bytes, line: int) -> str:
+    lines = [text.decode(errors="replace") for text in data.splitlines()[max(line - 1, 0) : line + 1]]
+    if "nesting depth" in problem:  # the parser reads ahead, and may meet its own limit before ours
+        return f"the nesting is past the limit of {limits.NESTING}; flatten the file"
+    if any(text.lstrip(" ").startswith("\t") for text in lines):
+        return "a tab cannot indent YAML; use spaces"
+    if any("\N{NO-BREAK SPACE}" in text for text in lines):
+        return "this line or the one before has a no-break space, which YAML takes for text; type a plain space"
+    return f"not valid YAML: {problem}, at {''.join(lines[-1:]).strip()[:60]!r}"
 
 
 class _Builder:

@@ -3,7 +3,7 @@
 import re
 
 from rnnconform.results import Result
-from rnnconform.runner.plan import Check
+from rnnconform.runner.jobs import Check
 from rnnconform.shrinking.script.checks import Checks
 from rnnconform.shrinking.script.driver import Driver, Unwritable
 from rnnconform.shrinking.script.for_keras import KerasExport, KerasLayers

@@ -9,7 +9,7 @@ import numpy as np
 from rnnconform.layouts import LAYOUTS, pack, unpack
 from rnnconform.network import Layer, Network
 from rnnconform.precision import Array, rounded
-from rnnconform.runner.plan import Check
+from rnnconform.runner.jobs import Check
 from rnnconform.suite.setups import setup_of
 
 # A larger array is drawn by the script.
