@@ -143,7 +143,7 @@ known:
 
   - id: dynamo-time-axis-frozen
     targets: [torch+*]
-    versions: {torch: "<2.16"}
+    versions: {torch: ">=2.13,<2.16"}
     free: {torch: 2.16.0}
     when: {traced_at: {not: null}, cell: [lstm, gru], batch_order: [time_first, unbatched]}
     error: {stage: run, match: "[Rr]eshape|must have shape|has shape|could not be broadcast"}
@@ -153,8 +153,27 @@ known:
       A time-major LSTM or GRU with a dynamic time axis keeps the traced length in the shape of its output, and fails
       at other lengths.
 
+  - id: dynamo-no-dynamic-time
+    targets: [torch+*]
+    versions: {torch: "<2.13"}
+    free: {torch: "2.13.0, 2.16.0"}
+    when: {traced_at: {not: null}}
+    error: {stage: export, match: specialized it to be a constant}
+    link: https://github.com/pytorch/pytorch/issues/115092
+    reason: No recurrent layer can be exported with a dynamic time axis, since tracing fixes its length.
+
+  - id: dynamo-state-with-an-extra-axis
+    targets: [torch+*]
+    versions: {torch: "<2.13"}
+    free: {torch: "2.13.0, 2.16.0"}
+    when: {cell: lstm, returns: last}
+    error: {stage: run, match: "^output has shape \\(1, "}
+    sometimes: true
+    reason: What is computed from an LSTM's final state comes out of the graph with an extra leading axis.
+
   - id: dynamo-rnn-static
     targets: [torch+*]
+    versions: {torch: ">=2.13"}
     when: {traced_at: {not: null}, cell: rnn}
     error: {stage: export, match: tracing inferred a static shape}
     reason: nn.RNN cannot be exported with dynamic axes, since tracing fixes its length.

@@ -4,7 +4,7 @@ The method is greedy and has no randomness, so a matrix gives the same cases eve
 across all axes, and a table with `strength` dimensions marks the combinations that no row has yet.
 """
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from itertools import combinations, permutations
 
 import numpy as np
@@ -37,6 +37,10 @@ class _Cover:
             self.missing &= one != other
 
     def rows(self) -> Iterator[tuple[int, ...]]:
+        if self.strength == 2:
+            # Pairs are few enough to try one by one. Left in, excluded ones would draw their values into every row.
+            for pair in np.argwhere(np.triu(self.missing)):
+                self.missing[tuple(pair)] = self.missing[tuple(pair[::-1])] = bool(self._domains_with(pair))
         while self.missing.any():
             seed = self._neediest()
             if row := self._row_with(seed):
@@ -57,11 +61,15 @@ class _Cover:
             table = table[seed[-1]]
         return seed
 
-    def _row_with(self, values: Sequence[int]) -> tuple[int, ...] | None:
+    def _domains_with(self, values: Iterable[int]) -> Domains | None:
         domains: Domains | None = self.free
         for value in values:
             axis = int(self.axis_of[value])
             domains = domains and self._choose(domains, axis, int(value - self.first[axis]))
+        return domains
+
+    def _row_with(self, values: Sequence[int]) -> tuple[int, ...] | None:
+        domains = self._domains_with(values)
         return self._complete(domains, [int(self.axis_of[value]) for value in values]) if domains else None
 
     def _complete(self, domains: Domains, done: list[int]) -> tuple[int, ...] | None:
