@@ -54,6 +54,7 @@ cases:
   - name: affine-before-a-head
     cell: rnn
     activation: {name: affine, alpha: 0.5}
+    returns: last
     head: {units: 3}
     targets: [onnx+*, onnx+onnxref]
     tags: [activation, dtype]

@@ -85,8 +85,20 @@ known:
     when:
       - {dtype: float64, activation: leaky_relu}
       - {dtype: float64, gate_activation: leaky_relu}
-    fault: leaky_slope_rounded
+    fault: activation_parameters_rounded
     reason: TensorFlow holds the slope of leaky_relu in float32, so a float64 layer is right to only 8 digits.
+
+  - id: keras-jax-float64-parameters
+    targets: [keras-jax]
+    when:
+      - {dtype: float64, activation: [leaky_relu, elu]}
+      - {dtype: float64, gate_activation: [leaky_relu, elu]}
+      - {dtype: float64, options.keras.unroll: true, activation: [affine, scaled_tanh, hard_sigmoid]}
+      - {dtype: float64, options.keras.unroll: true, gate_activation: [affine, scaled_tanh, hard_sigmoid]}
+    fault: activation_parameters_rounded
+    reason: >-
+      On JAX, even in the 64-bit mode, an activation's slope is held in float32, so a float64 layer is right to only
+      8 digits.
 
   - id: keras-stateful-bidirectional
     targets: *keras
@@ -338,9 +350,9 @@ known:
 
   - id: onnxref-float16-affine
     targets: [onnx+onnxref]
-    when: {cell: rnn, activation: affine, dtype: float16, head: {not: null}}
+    when: {cell: rnn, activation: affine, dtype: float16, returns: last, head: {not: null}}
     error: {stage: run, match: Input type mismatch}
-    reason: A float16 RNN with the Affine activation returns float32, which the next node refuses.
+    reason: A float16 RNN with the Affine activation returns its state in float32, which the next node refuses.
 
   - id: onnxref-no-steps
     targets: ["*+onnxref"]

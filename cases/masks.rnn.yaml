@@ -69,6 +69,16 @@ cases:
     matrix:
       options.keras.unroll: [false, true]
 
+  - name: unrolled-last-step
+    cell: gru
+    lengths: [6, 2, 4]
+    returns: last
+    targets: *keras
+    options: {keras: {unroll: true}}
+    tags: [mask]
+    matrix:
+      options.keras.zero_output_for_mask: [false, true]
+
   - name: packed-export
     cell: gru
     lengths: [6, 2, 4]

@@ -29,6 +29,14 @@ cases:
     targets: [keras, keras-*]
     tags: [state]
 
+  - name: stateful-bidirectional
+    cell: gru
+    direction: bidirectional
+    targets: [keras, keras-*]
+    tags: [state]
+    matrix:
+      carry: [caller, layer]
+
   - name: backward-state
     direction: reverse
     initial_state: random

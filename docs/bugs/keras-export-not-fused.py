@@ -7,15 +7,9 @@ import onnx
 import tensorflow as tf
 
 x_input = keras.Input((1, 1), batch_size=1, name="x")
-gru_0 = keras.layers.GRU(1, return_sequences=True, return_state=True)
-y, h0 = gru_0(x_input)
-gru_0.set_weights(
-    [
-        np.array([[1.1, 1.5, -0.65]]),
-        np.array([[-0.48, -0.76, -0.79]]),
-        np.array([[0.3, -0.18, -0.19], [0.21, 0.23, -0.36]]),
-    ]
-)
+rnn_0 = keras.layers.SimpleRNN(1, return_sequences=True, return_state=True)
+y, h0 = rnn_0(x_input)
+rnn_0.set_weights([np.array([[-1.2]]), np.array([[-0.36]]), np.array([-0.49])])
 model = keras.Model(x_input, [y, h0])
 
 signature = [tf.TensorSpec(tensor.shape, tensor.dtype, tensor.name) for tensor in model.inputs]
@@ -25,4 +19,4 @@ with tempfile.TemporaryDirectory() as folder:
     exported = onnx.load(f"{folder}/model.onnx")
 
 operators = {node.op_type for node in exported.graph.node}
-assert "GRU" in operators, operators
+assert "RNN" in operators, operators

@@ -1,6 +1,6 @@
 cases:
   - name: "keras-export-not-fused"
-    cell: gru
+    cell: rnn
     features: 1
     units: 1
     batch: 1

@@ -1,17 +1,24 @@
 """Faults that describe one upstream bug each."""
 
+from collections.abc import Iterator
 from dataclasses import replace
+from functools import partial
 
-from rnnconform.faults.catalogue import layer_fault
+from rnnconform.faults.catalogue import Way, fault, layer_ways
 from rnnconform.network import Layer
 from rnnconform.stimulus import Setup
 
 
-@layer_fault(
-    "the slope of leaky_relu is rounded to float32",
-    remedy="write the activation as arithmetic on the tensor, or use a slope that float32 holds exactly",
+@fault(
+    "an activation's parameters are rounded to float32",
+    remedy="make the parameter a float64 tensor, or use a value that float32 holds exactly",
 )
-def leaky_slope_rounded(layer: Layer, setup: Setup) -> Layer | None:
-    exact = layer.activation, layer.gate_activation
-    g, f = (function.in_float32() if function.name == "leaky_relu" else function for function in exact)
-    return replace(layer, activation=g, gate_activation=f) if setup.dtype == "float64" and (g, f) != exact else None
+def activation_parameters_rounded(setup: Setup) -> Iterator[Way]:
+    def narrowed(fields: tuple[str, ...], layer: Layer, setup: Setup) -> Layer | None:
+        changes = {field: getattr(layer, field).in_float32() for field in fields}
+        applies = setup.dtype == "float64" and all(getattr(layer, field) != new for field, new in changes.items())
+        return replace(layer, **changes) if applies else None
+
+    yield from layer_ways(partial(narrowed, ("activation", "gate_activation")), setup)
+    yield from layer_ways(partial(narrowed, ("activation",)), setup, "for the candidate and the output")
+    yield from layer_ways(partial(narrowed, ("gate_activation",)), setup, "for the gates")
