@@ -30,6 +30,8 @@ def load(graph: bytes | str, device: str = "cpu", optimize: bool = True) -> Sess
 def lacks(case: Case, versions: Mapping[str, str]) -> str:
     if case.dtype == "bfloat16":
         return "ONNX Runtime lists no recurrent kernel for bfloat16"
+    if "onnxscript" in versions and before(versions, "onnxruntime", "1.18"):
+        return "the dynamo exporter writes IR version 10, which ONNX Runtime reads from 1.18 on"
     opset = case.options.onnx.opset or 0
     if opset in FIRST_RELEASE and before(versions, "onnxruntime", FIRST_RELEASE[opset]):
         return f"ONNX Runtime runs opset {opset} from {FIRST_RELEASE[opset]} on"
