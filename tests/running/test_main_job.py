@@ -101,7 +101,7 @@ PLANTED = {
     "late": ("features: 6, steps: 300", "numeric", "output"),
     "axes": ("features: 7", "shape", "output"),
     "nan": ("features: 8", "numeric", "output"),
-    "chaos": ("features: 9, units: 48, steps: 200, weight_scale: 20, scale: 0.1", "numeric", "output"),
+    "chaos": ("features: 9, units: 48, steps: 200, weight_scale: 20, scale: 0.1", "numeric", "h.0"),
     "gradient": ("features: 10, checks: gradients, targets: torch", "gradient", "recurrent.0"),
     "dropout": ("features: 11, layers: 2, dropout: 0.5", "identity", "h.1"),
 }

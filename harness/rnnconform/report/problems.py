@@ -18,7 +18,7 @@ HEADINGS: dict[Group, str] = {
     "failure": "Failures",
     "regression": "Known regressions: in the newest release, and not in an older one",
     "silent": "Known bugs that give wrong results without an error",
-    "loud": "Known refusals and crashes",
+    "loud": "Known refusals, crashes and unfused exports",
 }
 # The messages of these findings are mostly figures, which one result does not share with the next.
 _MEASURED = {

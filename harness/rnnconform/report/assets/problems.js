@@ -61,7 +61,7 @@ function bugFacts(bug) {
 
 function problemRow(problem) {
   const example = problem.results[0];
-  const effect = problem.silent ? "wrong results" : "raises or crashes";
+  const effect = problem.silent ? "wrong results" : "no wrong numbers";
   const oneCase = problem.results.every((result) => result.case === example.case);
   const extent = oneCase ? `case ${example.case.name}` : plural(problem.results.length, "result");
   const bug = ledger.get(problem.bug);
