@@ -53,6 +53,7 @@ def test_a_ledger_elsewhere_counts_only_when_named(project):
     ledger(project)
     assert project.run(".").status == 1
     assert project.run(".", "--known", "known.yaml").status == 0
+    assert "1 xfailed" in project.pytest("deeper", "--rnn-known=known.yaml").text
 
 
 def test_an_error_is_matched_by_stage_and_text(project):

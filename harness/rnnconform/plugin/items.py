@@ -107,7 +107,8 @@ class CaseItem(pytest.Item):
         if result.verdict in NOT_JUDGED:
             raise pytest.skip.Exception(printable(f"{result.verdict}: {result.reason}"), _use_item_location=True)
         if result.verdict == "known":
-            pytest.xfail(printable(f"known: {', '.join(result.known)}"))
+            # Without a traceback, which pytest is slow to render.
+            raise pytest.xfail.Exception(printable(f"known: {', '.join(result.known)}"), pytrace=False)
         if result.verdict in FAILING or (result.verdict == "fixed" and self.config.getoption("rnn_strict")):
             pytest.fail(describe(result, collection.session.plan.bugs(result.known)), pytrace=False)
 
