@@ -4,6 +4,8 @@ from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field, replace
 from typing import Any, Literal
 
+import numpy as np
+
 from rnnconform.network import Network
 from rnnconform.precision import Array, Dtype
 
@@ -30,6 +32,11 @@ class Stimulus:
     @property
     def batch(self) -> int:
         return int(self.x.shape[1])
+
+    @property
+    def real(self) -> Array:
+        """(steps, batch), True at the steps that are not padding."""
+        return np.ones(self.x.shape[:2], bool) if self.mask is None else self.mask
 
     @property
     def calls(self) -> list[slice]:

@@ -93,8 +93,7 @@ class Wiring:
                 return np.stack([stimulus.state.get(f"{port.tensor}.{i}", zeros)[side] for i, side in port.slots])
             if port.tensor == "x":
                 return stimulus.x
-            mask = np.ones(stimulus.x.shape[:2], bool) if stimulus.mask is None else stimulus.mask
-            return mask if port.tensor == "mask" else mask.sum(axis=0)
+            return stimulus.real if port.tensor == "mask" else stimulus.real.sum(axis=0)
 
         return [port.from_canonical(canonical(port)) for port in self.inputs]
 

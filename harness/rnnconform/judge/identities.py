@@ -51,7 +51,7 @@ def _output_and_h(setup: Setup, tensors: Tensors) -> tuple[Array, Array] | None:
         return output, merged(list(h), top)
     if top.directions == 2 and top.merge != "concat":
         return None
-    real = np.ones(stimulus.x.shape[:2], bool) if stimulus.mask is None else stimulus.mask
+    real = stimulus.real
     rows = np.flatnonzero(real.any(axis=0))
     # A backward direction ends at the row's first real step.
     ends = {True: real.argmax(axis=0)[rows], False: stimulus.steps - 1 - real[::-1].argmax(axis=0)[rows]}

@@ -61,10 +61,9 @@ class Trial:
 
     @property
     def _wrong_only_without_steps(self) -> bool:
-        stimulus = self.setup.stimulus
-        real = np.ones(stimulus.x.shape[:2], bool) if stimulus.mask is None else stimulus.mask
+        has_steps = self.setup.stimulus.real.any(axis=0)
         wrong = [one for one in self.comparisons if not one.agrees]
-        return bool(wrong) and not any(one.bad[..., real.any(axis=0), :].any() for one in wrong)
+        return bool(wrong) and not any(one.bad[..., has_steps, :].any() for one in wrong)
 
     @cached_property
     def _gradients(self) -> GradientReport:

@@ -52,7 +52,7 @@ def expect(setup: Setup) -> Expectation:
     histories = {f"{kind}.{index}": states for index, run in enumerate(runs) for kind, states in run.history.items()}
     if setup.returns == "last":
         histories["output"] = collect(replace(setup, returns="sequence", after=()), runs, arithmetic)["output"]
-    has_steps = setup.stimulus.steps > 0 and (setup.stimulus.mask is None or setup.stimulus.mask.any())
+    has_steps = setup.stimulus.real.any()
 
     tolerances, rms_tolerances, blunt = {}, {}, []
     for name, copies in tensors.items():

@@ -16,7 +16,7 @@ MOST_HALVINGS = 8
 def restarted(setup: Setup) -> Setup | None:
     """Every real step as a row of one batch, from the reference's state before it. None if a state overflows."""
     stimulus = setup.stimulus
-    real = np.ones(stimulus.x.shape[:2], bool) if stimulus.mask is None else stimulus.mask
+    real = stimulus.real
     state = {}
     for index, (layer, run) in enumerate(zip(setup.network.layers, run_layers(setup), strict=True)):
         for name, history in run.history.items():

@@ -20,6 +20,7 @@ from rnnconform.suite.matrix import check_key, selects, value_at
 from rnnconform.suite.messages import explain, suggestion
 
 NAME = "known.yaml"
+OPERATORS = {"min", "max", "not", "has"}  # of a condition in `when`
 Text = Annotated[str, Field(min_length=1)]
 
 
@@ -106,7 +107,7 @@ def read_ledger(file: Path, check_targets: Callable[[Entry], None]) -> list[Entr
 
 
 def _holds(wanted: Any, value: Any) -> bool:
-    if isinstance(wanted, dict) and wanted.keys() <= {"min", "max", "not", "has"}:
+    if isinstance(wanted, dict) and wanted.keys() <= OPERATORS:
         values: Sequence[Any] = value if isinstance(value, list) else [value]
         numbers = [item for item in values if isinstance(item, int | float)]
         return (
@@ -121,7 +122,7 @@ def _holds(wanted: Any, value: Any) -> bool:
 
 def _check_condition(key: str, wanted: Any) -> None:
     """Raise if the field can never have the wanted value: such an entry would excuse nothing, in silence."""
-    if isinstance(wanted, dict) and wanted.keys() <= {"min", "max", "not", "has"}:
+    if isinstance(wanted, dict) and wanted.keys() <= OPERATORS:
         if not all(isinstance(typed(wanted.get(bound, 0)), int | float) for bound in ("min", "max")):
             raise ValueError(f"'min' and 'max' of {key!r} must be numbers")
         return
