@@ -9,6 +9,7 @@ import subprocess
 import sys
 import tempfile
 import time
+from dataclasses import dataclass
 from pathlib import Path
 
 import psutil
@@ -19,26 +20,45 @@ RNNCONFORM = [sys.executable, "-m", "rnnconform"]
 PYTEST = [sys.executable, "-m", "pytest", "-q", "-p", "no:cacheprovider", "-p", "no:hypothesispytest"]
 
 
-def measure(label: str, command: list, cache: str, baseline: float | None = None) -> float:
-    """Print one row, and return its seconds. Commands that name the same cache share it."""
+@dataclass(frozen=True)
+class Cost:
+    seconds: float
+    cpu_seconds: float
+    peak: int  # bytes
+    status: int
+    last_line: str
+
+
+def cost_of(command: list, cache: str, interval: float = 0.5) -> Cost:
+    """Commands that name the same cache share it. Memory is sampled once in each interval."""
     environment = os.environ | {"RNNCONFORM_CACHE_DIR": str(Path("caches", cache).resolve())}
     with tempfile.TemporaryFile("w+") as log:
-        start, peak = time.perf_counter(), 0
-        process = psutil.Popen(command, env=environment, stdout=log, stderr=subprocess.STDOUT)
+        start, peak, cpu = time.perf_counter(), 0, {}
+        process = subprocess.Popen(command, env=environment, stdout=log, stderr=subprocess.STDOUT)
+        root = psutil.Process(process.pid)
         while process.poll() is None:
             with contextlib.suppress(psutil.Error):
-                process.wait(0.5)
-            with contextlib.suppress(psutil.Error):
-                every = [process, *process.children(recursive=True)]
+                every = [root, *root.children(recursive=True)]
+                cpu |= {one.pid: sum(one.cpu_times()[:2]) for one in every}
                 peak = max(peak, sum(one.memory_full_info().pss for one in every))
+            with contextlib.suppress(subprocess.TimeoutExpired):
+                process.wait(interval)
         seconds = time.perf_counter() - start
         log.seek(0)
-        last = [line for line in log.read().splitlines() if not line.startswith("report:")][-1]
-    if process.returncode:
-        sys.exit(f"{label}: exit status {process.returncode}: {last}")
-    ratio = f"{baseline / seconds:.1f}×" if baseline else ""
-    print(f"| {label} | {seconds:.1f} s | {ratio} | {peak / 1e9:.2f} GB | {last[:70]} |", flush=True)
-    return seconds
+        lines = [line for line in log.read().splitlines() if not line.startswith("report:")]
+    return Cost(seconds, sum(cpu.values()), peak, process.returncode, lines[-1] if lines else "")
+
+
+def measure(label: str, command: list, cache: str, baseline: float | None = None) -> float:
+    """Print one row, and return its seconds."""
+    cost = cost_of(command, cache)
+    if cost.status:
+        sys.exit(f"{label}: exit status {cost.status}: {cost.last_line}")
+    ratio = f"{baseline / cost.seconds:.1f}×" if baseline else ""
+    print(
+        f"| {label} | {cost.seconds:.1f} s | {ratio} | {cost.peak / 1e9:.2f} GB | {cost.last_line[:70]} |", flush=True
+    )
+    return cost.seconds
 
 
 def workload() -> None:
