@@ -212,7 +212,8 @@ class Case(Model):
     @property
     def demands(self) -> list[str]:
         """The fields that a target must support to run it. Each back end answers for its own options."""
-        names = (name for name in deciding("network", "stimulus", "use") if name in self.model_fields_set)
+        written = self.model_fields_set
+        names = [name for name in deciding("network", "stimulus", "use") if name in written]
         return [name for name in names if name != "options" and getattr(self, name) != DEFAULTS.get(name)]
 
     @property

@@ -64,6 +64,11 @@ def typed(value: Any) -> Any:
     )
 
 
+def _none_if_off(value: Any) -> Any:
+    meant = typed(value) if isinstance(value, str) else value
+    return None if meant is False or meant is None else value
+
+
 def _pattern(text: str) -> str:
     try:
         re.compile(text)
@@ -73,9 +78,7 @@ def _pattern(text: str) -> str:
 
 
 Word = Annotated[T, BeforeValidator(lowered)]
-OrOff = Annotated[
-    T | None, BeforeValidator(lambda value: None if typed(value) is False or typed(value) is None else value)
-]
+OrOff = Annotated[T | None, BeforeValidator(_none_if_off)]
 OneOrMore = Annotated[
     tuple[T, ...], BeforeValidator(lambda value: value if isinstance(value, list | tuple) else [value])
 ]

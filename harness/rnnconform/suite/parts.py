@@ -69,7 +69,7 @@ _Own = TypeVar("_Own", bound=BackendOptions)
 
 class _Options(Model):
     def of(self, kind: type[_Own]) -> _Own:
-        return next(own for _, own in self if isinstance(own, kind))
+        return next(own for own in vars(self).values() if isinstance(own, kind))
 
 
 # Each back end declares its own options, and its own layout.
@@ -105,6 +105,10 @@ class Expect(Model):
     """A graph must declare the shapes that it gives. Otherwise a wrong declaration is only a note."""
     error: ErrorPattern | None = None
     """The target must raise this."""
+
+    def __hash__(self) -> int:
+        """Pydantic makes a deep copy, for each case, of a default that has no hash."""
+        return hash((tuple(sorted(self.shapes.items())), self.fused, self.error))
 
     @model_validator(mode="after")
     def _names_tensors(self) -> Self:
