@@ -5,6 +5,7 @@ the noise of this network on this input. docs/tolerance.md gives the reason for 
 """
 
 import math
+from collections.abc import Callable
 from functools import cached_property
 from typing import Any
 
@@ -17,13 +18,16 @@ from rnnconform.network.stimulus import Setup
 
 NOISY_COPIES, MOST_COPIES = 3, 12
 LEANING = 0.3  # the share of an activation's error that is steady, in a calibrated arithmetic
+LARGE_MATRIX, PIECE = 4_000_000, 400_000  # values: too many for a processor's cache, and few enough
+
+Elementwise = Callable[[Array], Array]
 
 
 class Exact:
     copies = 1
 
     def product(self, x: Array, matrix: "Matrix") -> Array:
-        return (rounded(x, matrix.operands) if matrix.operands else x) @ matrix.values + matrix.bias
+        return matrix.times(rounded(x, matrix.operands) if matrix.operands else x) + matrix.bias
 
     def activate(self, function: Activation, x: Array) -> Array:
         return function(x)
@@ -49,17 +53,23 @@ class Matrix:
 
     def __init__(self, values: Array, bias: Array | float = 0.0, operands: str | None = None) -> None:
         self.operands = operands  # the format that both sides are first rounded to
-        values = rounded(values, operands) if operands else values
-        self.values = values.astype(np.result_type(values, np.float64), copy=False)
+        self._stored = rounded(values, operands) if operands else values
         self.bias = bias
+        self._mapped: dict[Elementwise, Array] = {}
 
     @cached_property
-    def sizes(self) -> Array:
-        return _size(self.values)
+    def values(self) -> Array:
+        return _widened(self._stored)
 
-    @cached_property
-    def squares(self) -> Array:
-        return self.values**2
+    def times(self, x: Array, function: Elementwise = np.asarray) -> Array:
+        """function(x) @ function(values). A large matrix is widened piece by piece, which spares memory."""
+        x, stored = function(x), self._stored
+        if stored.size > LARGE_MATRIX:
+            pieces = np.array_split(stored, min(stored.size // PIECE, stored.shape[-1]), axis=-1)
+            return np.concatenate([x @ function(_widened(piece)) for piece in pieces], axis=-1)
+        if function not in self._mapped:
+            self._mapped[function] = function(self.values)
+        return x @ self._mapped[function]
 
 
 class Noisy(Exact):
@@ -127,7 +137,7 @@ class Noisy(Exact):
 
     def _summing(self, x: Array, matrix: Matrix, result: Array) -> tuple[Array, Array]:
         """How large a partial sum of a product may be, and the amplitude of the error of summing."""
-        terms = _size(x) @ matrix.sizes + _size(matrix.bias)
+        terms = matrix.times(x, _size) + _size(matrix.bias)
         return terms, self.inner_eps * (terms + math.sqrt(x.shape[-1]) / 8 * _size(result))
 
     def _activation_error(self, function: Activation, x: Array, y: Array) -> Array:
@@ -194,7 +204,7 @@ class Calibrated(Noisy):
 
     def _summing(self, x: Array, matrix: Matrix, result: Array) -> tuple[Array, Array]:
         # Each partial sum is rounded. Taken in order, they stray like a random walk about the line to the total.
-        count, squares, total = x.shape[-1], x**2 @ matrix.squares, result - matrix.bias
+        count, squares, total = x.shape[-1], matrix.times(x, np.square), result - matrix.bias
         rounded_squares = count / 3 * total**2 + (count / 6 + 1) * squares + result**2 + matrix.bias**2
         largest = np.sqrt(count * squares) + np.abs(matrix.bias)
         return largest, self.rounding * self.inner_eps * np.sqrt(rounded_squares)
@@ -229,6 +239,10 @@ def noisy(setup: Setup) -> Noisy:
     # A small network has few samples of its noise, and there more copies cost next to nothing.
     values = setup.stimulus.batch * max(layer.directions * layer.units for layer in setup.network.layers)
     return Calibrated(setup.dtype, kernels, int(np.clip(512 // max(values, 1), NOISY_COPIES, MOST_COPIES)))
+
+
+def _widened(x: Array) -> Array:
+    return x.astype(np.result_type(x, np.float64), copy=False)
 
 
 def _size(x: Any) -> Array:

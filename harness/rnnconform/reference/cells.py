@@ -99,11 +99,11 @@ class Equations:
     def _matrix(self, part: str, gates: tuple[str, ...]) -> Matrix:
         biased = any(getattr(weights, f"{part}_bias", None) for weights in self.layer.weights)
         bias = self._join(f"{part}_bias", gates)[:, None] if biased else 0.0
-        return Matrix(self._join(part, gates).swapaxes(-1, -2), bias, self.behaviour.operands)
+        return Matrix(self._join(part, gates, np.float32).swapaxes(-1, -2), bias, self.behaviour.operands)
 
-    def _join(self, part: str, gates: tuple[str, ...]) -> Array:
+    def _join(self, part: str, gates: tuple[str, ...], at_least: type = np.float64) -> Array:
         """(directions, gates × units, ...), with zeros for a direction that lacks this vector."""
         zeros = dict.fromkeys(gates, np.zeros(self.layer.units))
         blocks = [(getattr(weights, part) or zeros)[gate] for weights in self.layer.weights for gate in gates]
-        joined = np.concatenate(blocks, dtype=np.result_type(np.float64, *{block.dtype for block in blocks}))
+        joined = np.concatenate(blocks, dtype=np.result_type(at_least, *{block.dtype for block in blocks}))
         return joined.reshape(self.layer.directions, -1, *joined.shape[1:])

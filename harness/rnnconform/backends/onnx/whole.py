@@ -78,7 +78,9 @@ class OnnxRunnable(Runnable):
         self._shaken = {}
         for name, table in self._tables.items():
             shares = (size * generator.standard_normal(min(table.size, _DRAWS))).astype(table.dtype)
-            self._shaken[name] = table + table * np.resize(shares, table.shape)
+            shaken = self._shaken[name] = np.resize(shares, table.shape)
+            shaken *= table  # in place, since a table may be most of the model
+            shaken += table
         try:
             yield bool(self._shaken)
         finally:

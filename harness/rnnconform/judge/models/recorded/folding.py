@@ -27,11 +27,13 @@ def factors_for(y: Array, axis: int) -> Array:
 def folded(y: Array, folds: Sequence[Array]) -> Array:
     """Along the last axis that is as wide as one of the `folds`. With arcsinh, a huge value drowns no other."""
     for axis, factors in _axes(y, folds):
-        dtype = np.promote_types(y.dtype, np.float32)
-        terms = np.arcsinh(np.maximum(np.moveaxis(y, axis, -1), _LOWEST, dtype=dtype)) * factors
-        terms = np.pad(terms, [(0, 0)] * (y.ndim - 1) + [(0, -len(factors) % SUMS)])
-        sums = terms.reshape(*terms.shape[:-1], terms.shape[-1] // SUMS, SUMS).sum(-2, dtype=np.float64)
-        return np.moveaxis(sums, -1, axis).astype(dtype)
+        rows, dtype = np.moveaxis(y, axis, -1), np.promote_types(y.dtype, np.float32)
+        sums = np.empty((*rows.shape[:-1], SUMS), dtype)
+        terms = np.zeros(len(factors) + -len(factors) % SUMS, dtype)
+        for at in np.ndindex(rows.shape[:-1]):  # one row stays in the processor's cache
+            terms[: len(factors)] = np.arcsinh(np.maximum(rows[at], _LOWEST, dtype=dtype)) * factors
+            sums[at] = terms.reshape(-1, SUMS).sum(0, dtype=np.float64)
+        return np.moveaxis(sums, -1, axis)
     return y
 
 
