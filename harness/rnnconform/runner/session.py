@@ -15,7 +15,6 @@ from rnnconform.runner.plan import Plan, Settings
 from rnnconform.runner.resources import Room, default_workers
 from rnnconform.runner.sharing import Board
 from rnnconform.runner.slot import Slot
-from rnnconform.targets.steps import Host
 
 T = TypeVar("T")
 
@@ -80,7 +79,11 @@ class Session:
 
     def spread(self, jobs: Sequence[Job], work: Callable[[Slot, Job], Iterable[T]]) -> Iterator[T]:
         """Do that work on every job, in as many slots as are allowed."""
-        board = Board([(self._host_needed(job), job) for job in jobs])
+        exporting = {job for job in jobs if not self._is_exported(job)}
+        for job in jobs:
+            if job in exporting:  # so that the host imports the exporter before its workers are copied from it
+                self._nursery.expect(job.host, job.target.preloads)
+        board = Board([(job.host if job in exporting else job.target.path[-1].host, job) for job in jobs])
         # Each item is a list of one value, an empty list when a job is done, or an error of our own.
         done: queue.SimpleQueue[list[T] | Exception] = queue.SimpleQueue()
 
@@ -112,17 +115,12 @@ class Session:
     def _new_slot(self) -> Slot:
         return Slot(self.plan, self.cache, self._nursery, self._room)
 
-    def _host_needed(self, job: Job) -> Host | None:
-        """An export that exists already needs only its loader, which most often any worker can import.
-
-        For one that does not, the host is told to import the exporter before its workers are copied from it.
-        """
-        if loader := job.target.loader:
-            keys = (Cache.key(job.target, job.checks[0].case, usage) for usage in job.usages)
-            if self.plan.handover or (self.cache and all(map(self.cache.has, keys))):
-                return loader.host
-        self._nursery.expect(job.host, job.target.preloads)
-        return job.host
+    def _is_exported(self, job: Job) -> bool:
+        """Then it needs only its loader, which most often any worker can import."""
+        if not job.target.loader:
+            return False
+        keys = (Cache.key(job.target, job.checks[0].case, usage) for usage in job.usages)
+        return bool(self.plan.handover or (self.cache and all(map(self.cache.has, keys))))
 
     def require_device(self, checks: Sequence[Check]) -> None:
         if self.plan.settings.device == "cpu":

@@ -27,6 +27,7 @@ class Lowering(ProgramExporter):
     seconds, seconds_a_step = 0.5, 0.15
     name, title, packages, extra = "executorch-export", "ExecuTorch's lowering", ("executorch", "torch"), "executorch"
     gives, bounded = PTE, True  # memory is planned ahead
+    preloads = (*ProgramExporter.preloads, "executorch.backends.xnnpack.partition.xnnpack_partitioner")
     imports = (
         "from executorch.backends.xnnpack.partition.xnnpack_partitioner import XnnpackPartitioner",
         "from executorch.exir import to_edge_transform_and_lower",

@@ -112,6 +112,7 @@ class KerasOnnx(OnnxExporter):
     seconds, seconds_a_step = 0.5, 0.03
     name, title, packages, extra = "keras-onnx", "tf2onnx", ("keras", "tf2onnx", "onnx"), "keras"
     imports, opsets = ("import onnx", "import tf2onnx"), range(7, 19)
+    preloads = ("tf2onnx",)
 
     def lacks(self, case: Case, versions: Versions) -> Iterator[str]:
         keras_3 = not before(versions, "keras", "3")

@@ -32,7 +32,7 @@ QUANTIZED = "quantized.onnx"  # the copy that a runtime makes of the graph
 class OnnxNodes(Builder):
     name, title, packages, extra = "onnx", "ONNX", ("onnx",), "onnx"
     source, gives, imports, helpers = GraphSource, ONNX, ("import onnx",), ("protobuf",)
-    framework = "onnx"
+    framework, preloads = "onnx", ("onnx",)
     supports = ORDINARY | {"reset_after", "gate_activation", "peepholes", "coupled_gates", "clip"}
 
     def lacks(self, case: Case, versions: Versions) -> Iterator[str]:

@@ -9,7 +9,7 @@ from rnnconform.backends.torch.module_source import ModuleSource
 from rnnconform.backends.torch.options import TorchOptions
 from rnnconform.backends.torch.saved import PROGRAM, SCRIPT, ModuleLoader, ProgramSaver, ScriptSaver
 from rnnconform.backends.torch.schemes import SCHEMES, of_this_engine
-from rnnconform.backends.torch.tracing import AXIS_NAMES, example
+from rnnconform.backends.torch.tracing import AXIS_NAMES, ProgramExporter, example
 from rnnconform.network.kernels import ACCURATE
 from rnnconform.network.quantization import Scheme
 from rnnconform.results.observation import Conventions
@@ -99,7 +99,12 @@ class Dynamo(_TorchExporter):
     seconds, seconds_a_step = 1.0, 0.03
     name, title, packages = "dynamo", "the dynamo exporter", ("torch", "onnxscript", "onnx")
     opsets, remembers = range(18, 24), True
-    preloads = ("torch._dynamo", "torch.onnx._internal.exporter._compat", "onnxscript.function_libs.torch_lib.ops")
+    preloads = (
+        *ProgramExporter.preloads,
+        "torch.onnx._internal.exporter._compat",
+        "torch.onnx._internal.exporter._torchlib.ops",
+        "onnxscript.function_libs.torch_lib.ops",
+    )
 
     def lacks(self, case: Case, versions: Versions) -> Iterator[str]:
         if before(versions, "torch", "2.6"):
@@ -125,7 +130,7 @@ class Dynamo(_TorchExporter):
 class TorchScript(_TorchExporter):
     seconds, seconds_a_step = 0.03, 0.0
     name, title, packages = "torchscript", "the TorchScript exporter", ("torch", "onnx")
-    opsets = range(7, 21)
+    opsets, preloads = range(7, 21), ("onnx", "torch.onnx")
 
     def lacks(self, case: Case, versions: Versions) -> Iterator[str]:
         opset = case.options.of(OnnxOptions).opset

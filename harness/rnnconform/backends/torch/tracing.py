@@ -39,6 +39,7 @@ class ProgramExporter(Converter):
 
     seconds, seconds_a_step = 0.1, 0.002
     supports, remembers = HANDED_ON, True
+    preloads: tuple[str, ...] = ("torch._dynamo", "torch.export._trace")
     bounded = False  # it must know how large a dynamic axis can be
 
     def adapt(self, usage: Usage, case: Case, steps: int) -> Usage:
