@@ -1,9 +1,12 @@
-"""A hunt goes in rounds: the workers share some cases, and then the failures are looked into in a fixed order."""
+"""A hunt goes in rounds: the workers share some cases, and then the failures are looked into in a fixed order.
+
+While they work on one round, the failures of the one before are looked into, and the next is drawn.
+"""
 
 from collections import Counter, defaultdict
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import replace
-from itertools import islice
+from itertools import chain, islice
 
 from rnnconform.results.records import FAILING, Result, Verdict
 from rnnconform.runner.jobs import Check, Job, jobs_of
@@ -36,16 +39,16 @@ class Hunt:
             return
         # A user's ledgers excuse failures, but leave the sequence as it is.
         plain = Plan(replace(self.session.plan.settings, known=()))
-        for drawn in self._rounds(islice(sequence(self.routes, plain, self.seed), cases)):
-            self._try([check for one in drawn for check in one.checks])
+        rounds = self._rounds(islice(sequence(self.routes, plain, self.seed), cases))
+        drawn = next(rounds, [])
+        while drawn:
+            results = self._started([check for one in drawn for check in one.checks])
+            yield from self._look_into_failures()
+            following = next(rounds, []) if go_on() else []
+            self._count(results)
             self.cases += len(drawn)
-            self.waiting.sort(key=lambda failure: _order(failure[0]))
-            while self.waiting:
-                self.show(f"{self.cases:,} cases; looking into {len(self.waiting):,} failures")
-                yield from self.suspects.add(*self.waiting[0])
-                del self.waiting[0]
-            if not go_on():
-                return
+            drawn = following if go_on() else []
+        yield from self._look_into_failures()
 
     def _rounds(self, drawn: Iterable[Drawn]) -> Iterator[list[Drawn]]:
         most = ROUND_SECONDS * len({route.host for route in self.routes}) * (3 if len(self.routes) > 1 else 1)
@@ -59,12 +62,25 @@ class Hunt:
         if batch:
             yield batch
 
-    def _try(self, checks: list[Check]) -> None:
+    def _started(self, checks: list[Check]) -> Iterator[tuple[Check, Result]]:
+        """The results, which the workers go on with while nothing reads them."""
+
         def undiagnosed(slot: Slot, job: Job) -> Iterator[tuple[Check, Result]]:
             return ((check, slot.result_of(check, job.usages, diagnose=False)) for check in job.checks)
 
+        results = self.session.spread(jobs_of(checks), undiagnosed)
+        return chain(list(islice(results, 1)), results)
+
+    def _look_into_failures(self) -> Iterator[Suspect]:
+        self.waiting.sort(key=lambda failure: _order(failure[0]))
+        while self.waiting:
+            self.show(f"{self.cases:,} cases; looking into {len(self.waiting):,} failures")
+            yield from self.suspects.add(*self.waiting[0])
+            del self.waiting[0]
+
+    def _count(self, results: Iterable[tuple[Check, Result]]) -> None:
         names = set()
-        for check, result in self.session.spread(jobs_of(checks), undiagnosed):
+        for check, result in results:
             self.verdicts[result.target][result.verdict] += 1
             if result.verdict in FAILING:
                 self.waiting.append((check, result))
