@@ -46,6 +46,13 @@ def test_a_loose_tolerance_is_told_what_it_lets_through(project):
     assert "gates_permuted" not in missed
 
 
+def test_the_counts_are_the_same_at_any_number_of_workers(project):
+    project.cases("name: small, cell: rnn, steps: 2")
+    one, three = (tallies(project.command("selfcheck", "my.rnn.yaml", "--json", "-j", n)) for n in (1, 3))
+    assert list(one.items()) == list(three.items())
+    assert one["second_bias_dropped"]["caught"] == 1
+
+
 def test_a_bad_file_exits_2(project):
     project.cases("name: bad, cell: lstm, hidden_size: 3")
     outcome = project.command("selfcheck", "my.rnn.yaml")

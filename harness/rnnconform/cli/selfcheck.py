@@ -8,6 +8,7 @@ from typing import Annotated
 import typer
 
 from rnnconform.cli._app import Paths, app, say
+from rnnconform.cli.run import Workers, stop_on_signals
 
 COUNTS = ("planted", "caught", "named", "inconclusive")
 
@@ -17,13 +18,16 @@ def selfcheck(
     paths: Paths = None,
     as_json: Annotated[bool, typer.Option("--json", help="Print one JSON document.")] = False,
     times: Annotated[int, typer.Option(min=1, help="In how many cases to plant each fault.")] = 20,
+    workers: Workers = None,
 ) -> None:
     """Plant each known fault in the cases, and count how often it is caught and named. No framework is needed."""
     from rnnconform.results.storage import to_plain
+    from rnnconform.runner.resources import default_workers
     from rnnconform.search.selfcheck import selfcheck
     from rnnconform.suite.loading import load
 
-    tallies = list(selfcheck([written.case for written in load(paths or ())], times))
+    stop_on_signals()
+    tallies = selfcheck([written.case for written in load(paths or ())], times, workers or default_workers())
     totals = {count: sum(getattr(tally, count) for tally in tallies) for count in COUNTS}
     missed = [tally.name for tally in tallies if tally.planted and not tally.caught]
     unplanted = [tally.name for tally in tallies if not tally.planted]

@@ -1,8 +1,12 @@
 """Which faults can a set of cases see? Each is planted in the reference, and judged as a target's result would be."""
 
 import random
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import ExitStack, closing
 from dataclasses import dataclass, replace
+from queue import SimpleQueue
+from threading import TIMEOUT_MAX
 
 import numpy as np
 
@@ -14,6 +18,9 @@ from rnnconform.network.kernels import COARSE
 from rnnconform.network.precision import Array, rounded
 from rnnconform.network.stimulus import Setup
 from rnnconform.reference.forward import run
+from rnnconform.results.errors import InputError
+from rnnconform.runner.resources import Room, case_bytes
+from rnnconform.runner.worker import Lost, Worker
 from rnnconform.suite.case import Case
 from rnnconform.suite.setups import setup_of
 
@@ -30,7 +37,7 @@ class Tally:
     inconclusive: int = 0  # not caught, in a case that would not pass on this run alone either
 
 
-def selfcheck(cases: Sequence[Case], times: int) -> Iterator[Tally]:
+def selfcheck(cases: Sequence[Case], times: int, workers: int) -> list[Tally]:
     """Each fault is planted in a fixed sample of that many cases, and in more until one catches it."""
     hosts: dict[str, list[Case]] = {name: [] for name in sorted(FAULTS)}
     for case in _distinct(cases):
@@ -38,12 +45,36 @@ def selfcheck(cases: Sequence[Case], times: int) -> Iterator[Tally]:
         for name, fitting in hosts.items():
             if any(any(FAULTS[name].ways(setup)) for setup in setups):
                 fitting.append(case)
-    for name, fitting in hosts.items():
-        tally, pick = Tally(name), random.Random(name)
-        for case in sorted(fitting, key=lambda _: pick.random()):
-            if tally.planted < times or not tally.caught:
-                _plant(FAULTS[name], case, pick, tally)
-        yield tally
+    room, idle = Room(workers), SimpleQueue[Worker]()
+
+    def in_worker(name: str) -> Tally:
+        if not (fitting := hosts[name]):
+            return Tally(name)
+        worker = idle.get()
+        try:
+            with room.for_case(max(fitting, key=case_bytes)):
+                tally: Tally = worker.call(f"{__name__}:_tally", name, fitting, times, timeout=TIMEOUT_MAX)
+        except Lost as lost:
+            raise InputError(f"{name} could not be planted: {lost.failure.message}") from None
+        finally:
+            idle.put(worker)
+        return tally
+
+    with ExitStack() as ending:
+        started = [ending.enter_context(closing(Worker(None, "cpu"))) for _ in range(min(workers, len(hosts)))]
+        threads = ending.enter_context(ThreadPoolExecutor(len(started)))
+        for worker in started:
+            ending.callback(worker.kill)  # first, so that no thread is left waiting for it
+            idle.put(worker)
+        return list(threads.map(in_worker, hosts))
+
+
+def _tally(name: str, fitting: Sequence[Case], times: int) -> Tally:
+    tally, pick = Tally(name), random.Random(name)
+    for case in sorted(fitting, key=lambda _: pick.random()):
+        if tally.planted < times or not tally.caught:
+            _plant(FAULTS[name], case, pick, tally)
+    return tally
 
 
 def _distinct(cases: Sequence[Case]) -> list[Case]:
