@@ -2,13 +2,18 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: run test check matrix
+.PHONY: run test compiled check matrix
 
 run: .venv/all
 	$(BIN)/rnnconform run
 
-test: .venv/dev
-	$(BIN)/pytest -n 2
+# A file stays on one core, so its shared runs are made once.
+test: compiled
+	$(BIN)/pytest -n 2 --dist loadfile
+
+# The tests start hundreds of processes. Where PYTHONDONTWRITEBYTECODE is set, each would compile the package again.
+compiled: .venv/dev
+	$(BIN)/python -m compileall -q harness
 
 check: .venv/dev
 	$(BIN)/ruff check

@@ -6,6 +6,7 @@ import threading
 import pytest
 
 from rnnconform.runner.resources import WORKER_BYTES, Room
+from rnnconform.runner.worker import ONE_THREAD
 from rnnconform.suite.case import Case
 
 # The third case ends its worker, and so does the second try at it: three workers run cases.
@@ -28,6 +29,8 @@ COUNTING = """
 
 
 def imports_for(project, start="pass", use="pass"):
+    for name in ONE_THREAD:  # the tests set them for themselves, and here the runner must
+        project.environment.pop(name, None)
     project.cases(CASES)
     project.sabotage(COUNTING.format(start=start, use=use))
     outcome = project.run("my.rnn.yaml", "-j", "1", "--timeout", "30")
