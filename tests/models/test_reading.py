@@ -15,6 +15,7 @@ from torch.utils import serialization
 
 import rnnconform
 from models.by_hand import FEATURES, UNITS, model_of, module, onnx_port, onnx_weights, saved, tensors, value, written
+from rnnconform.backends.onnx.loading import LARGE
 
 
 def summary(contents):
@@ -246,10 +247,20 @@ def test_onnx_external_data(command, tmp_path):
 
 
 def test_onnx_weights_that_are_large_are_held_apart(command):
-    table = np.random.default_rng(0).normal(size=(2 * UNITS, 130_000)).astype("float32")
-    right = written(onnx_port(module(), head=table), "right.onnx")
+    random = np.random.default_rng(0)
+    head = random.normal(size=(2 * UNITS, 1000)).astype("float32")
+    table = random.normal(size=(1000, LARGE // 1000 + 1)).astype("float32")
+
+    def ending_in(table):
+        model = onnx_port(module(), head=head)
+        model.graph.node[-1].output[0] = "wide"
+        model.graph.node.append(helper.make_node("MatMul", ["wide", "table"], ["y"]))
+        model.graph.initializer.extend(tensors(table=table))
+        return model
+
+    right = written(ending_in(table), "right.onnx")
     assert command("compare", right, right).status == 0
-    assert command("compare", right, written(onnx_port(module(), head=table[::-1]))).status == 1
+    assert command("compare", right, written(ending_in(table[::-1]))).status == 1
 
 
 @pytest.mark.filterwarnings("ignore")

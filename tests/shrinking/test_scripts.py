@@ -18,20 +18,23 @@ from rnnconform.suite.case import Case
 from rnnconform.suite.loading import BUILT_IN, load
 from rnnconform.targets import all_targets
 
-# Scripts share a process, since a framework takes seconds to import. For each, it prints what was raised.
+# Scripts share a process, since a framework takes seconds to import. It answers each list with what each raised.
 RUN_ALL = """
-import contextlib, io, json, pathlib, runpy, sys, tempfile, traceback
-raised = []
-for script in json.load(sys.stdin):
-    file = pathlib.Path(tempfile.mkdtemp(), "repro.py")  # TorchScript reads the source of a model
-    file.write_text(script)
-    try:
-        with contextlib.redirect_stdout(io.StringIO()):
+import gc, json, os, pathlib, runpy, sys, tempfile, traceback
+gc.set_threshold(1_000_000)
+answers = os.fdopen(os.dup(1), "w")
+os.dup2(2, 1)
+for line in sys.stdin:
+    raised = []
+    for script in json.loads(line):
+        file = pathlib.Path(tempfile.mkdtemp(), "repro.py")  # TorchScript reads the source of a model
+        file.write_text(script)
+        try:
             runpy.run_path(str(file), run_name="repro")
-        raised.append("")
-    except Exception:
-        raised.append(traceback.format_exc(limit=4))
-print(json.dumps(raised))
+            raised.append("")
+        except Exception:
+            raised.append(traceback.format_exc(limit=4))
+    print(json.dumps(raised), file=answers, flush=True)
 """
 # How many of the pairwise cases a target gets, unless it is one. RNNCONFORM_SCRIPTS=20 takes twenty times as many.
 CASES = {"torch": 30, "onnx+ort": 60, "onnx+onnxref": 5, "torchscript+ort": 8, "keras": 5}
@@ -43,16 +46,26 @@ def suite():
     return load([BUILT_IN / "pairs.rnn.yaml"])
 
 
-def run_all(scripts, folder):
-    done = subprocess.run(
-        [sys.executable, "-c", RUN_ALL],
-        env=environment_for(None, "cpu") | {"TMPDIR": str(folder)},
-        input=json.dumps(scripts),
-        capture_output=True,
-        text=True,
-        check=True,
-    )
-    return json.loads(done.stdout.splitlines()[-1])
+def process_for(target):
+    """The loaders of one exporter share a process. Each also has one of its own, with the graph that is built by hand,
+    so a script that forgets an import still fails."""
+    return "+".join(step.name for step in target.makers) if target.converters else target.name
+
+
+@pytest.fixture(scope="module")
+def run_all(request, tmp_path_factory):
+    environment = environment_for(None, "cpu") | {"TMPDIR": str(tmp_path_factory.mktemp(request.param))}
+    command = [sys.executable, "-c", RUN_ALL]
+    with subprocess.Popen(command, env=environment, stdin=subprocess.PIPE, stdout=subprocess.PIPE, text=True) as python:
+
+        def run(scripts):
+            print(json.dumps(scripts), file=python.stdin, flush=True)
+            answer = python.stdout.readline()
+            assert answer, f"a script ended its process with status {python.wait()}"
+            return json.loads(answer)
+
+        yield run
+        python.kill()
 
 
 def findings_to_show(case):
@@ -79,8 +92,13 @@ def scripts_of(check, blank):
         yield script_for(check, replace(blank, findings=[finding]))
 
 
-@pytest.mark.parametrize("target", all_targets())
-def test_where_a_target_is_right_its_scripts_exit_0(suite, target, tmp_path):
+@pytest.mark.parametrize(
+    ("target", "run_all"),
+    [pytest.param(one.name, process_for(one), id=one.name) for one in sorted(all_targets().values(), key=process_for)],
+    indirect=["run_all"],
+    scope="module",
+)
+def test_where_a_target_is_right_its_scripts_exit_0(suite, target, run_all):
     if missing := all_targets()[target].missing:
         pytest.skip(missing)
     plan = Plan(Settings(targets=[target]))
@@ -101,7 +119,7 @@ def test_where_a_target_is_right_its_scripts_exit_0(suite, target, tmp_path):
         structure.append(Finding(kind="params", code="parameter-count", message=""))
     scripts += [script_for(check, replace(plan.context(check).blank, findings=[one])) for one in structure]
     # The first script again, expecting other values, shows that the assertions bite.
-    *raised, spoilt = run_all([*scripts, scripts[0].replace(", expected,", ", 0.5 - np.array(expected),")], tmp_path)
+    *raised, spoilt = run_all([*scripts, scripts[0].replace(", expected,", ", 0.5 - np.array(expected),")])
     if failed := [script + error for script, error in zip(scripts, raised, strict=True) if error]:
         pytest.fail(f"{len(failed)} of {len(scripts)} scripts fail. The first:\n{failed[0]}", pytrace=False)
     assert "AssertionError" in spoilt
