@@ -2,14 +2,17 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: run test compiled check matrix
+.PHONY: run test test-slow compiled check matrix
 
 run: .venv/all
 	$(BIN)/rnnconform run
 
 # A file stays on one core, so its shared runs are made once.
 test: compiled
-	$(BIN)/pytest -n 2 --dist loadfile
+	$(BIN)/pytest -n 2 --dist loadfile -m "not slow"
+
+test-slow: compiled
+	$(BIN)/pytest -n 2 --dist loadfile -m slow
 
 # The tests start hundreds of processes. Where PYTHONDONTWRITEBYTECODE is set, each would compile the package again.
 compiled: .venv/dev

@@ -89,6 +89,7 @@ def test_the_terminal_gives_the_cause(torch_run):
     assert "the second (recurrent) bias is dropped" in torch_run.text
 
 
+@pytest.mark.slow
 def test_keras_rounds_the_sum_of_the_biases(tmp_path):
     pytest.importorskip("keras")
     project = Project(tmp_path)

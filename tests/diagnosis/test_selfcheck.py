@@ -23,6 +23,7 @@ def tallies(outcome):
     return {fault.pop("name"): fault for fault in json.loads(outcome.text)["faults"]}
 
 
+@pytest.mark.slow
 def test_the_built_in_suite_catches_every_fault(project):
     outcome = project.command("selfcheck", "--json", "--times", 1)
     assert outcome.status == 0

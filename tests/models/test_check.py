@@ -235,6 +235,7 @@ def test_a_module_that_packs_is_exported_for_any_batch_and_a_known_refusal_is_qu
     assert "--static" not in str(checked)
 
 
+@pytest.mark.slow
 def test_a_runtime_that_hangs_costs_its_own_row(project):
     project.sabotage("import time, onnx.reference\nonnx.reference.ReferenceEvaluator.run = lambda *_: time.sleep(999)")
     hung = project.command("check", "model.onnx", "-t", "onnx+onnxref", "--timeout", "12")

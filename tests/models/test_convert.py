@@ -42,7 +42,11 @@ def as_advised(answer):
 
 @pytest.mark.parametrize(
     ("kind", "options"),
-    [("LSTM", {}), ("GRU", {}), ("RNN", {"nonlinearity": "relu", "bias": False, "bidirectional": False})],
+    [
+        pytest.param("LSTM", {}, marks=pytest.mark.slow),
+        pytest.param("GRU", {}, marks=pytest.mark.slow),
+        ("RNN", {"nonlinearity": "relu", "bias": False, "bidirectional": False}),
+    ],
 )
 def test_pytorch_to_keras_to_onnx_and_back_keeps_the_function(command, kind, options):
     source = module(kind, **options)

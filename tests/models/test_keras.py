@@ -71,6 +71,7 @@ def test_weights_alone_say_what_was_assumed(command):
     rnnconform.assert_equivalent("m.weights.h5", model, recurrent_only=True)
 
 
+@pytest.mark.slow
 def test_a_stack_converts_to_what_keras_computes(command):
     stack = [
         layers.Bidirectional(layers.LSTM(4, return_sequences=True, recurrent_activation="hard_sigmoid"), "mul"),

@@ -213,6 +213,7 @@ def test_a_state_is_kept_between_calls_until_a_reset(tmp_path):
     assert compared(path, recurrent(2)).verdict == "diverges"
 
 
+@pytest.mark.slow
 def test_flex_operators_are_named_with_the_known_bug(tmp_path):
     project = Project(tmp_path)
     recurrent(None).save(project.folder / "m.keras")

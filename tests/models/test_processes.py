@@ -19,6 +19,7 @@ def project(tmp_path):
     return Project(tmp_path)
 
 
+@pytest.mark.slow
 def test_no_framework_is_heard_on_the_terminal(project):
     converted = project.command("convert", "model.pt", "port.keras")
     assert (converted.status, converted.text.startswith("wrote port.keras")) == (0, True)

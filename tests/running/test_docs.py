@@ -16,7 +16,14 @@ BLOCK = re.compile(r"^```(yaml|console)(.*?)\n(.*?)^```", re.DOTALL | re.MULTILI
 
 @pytest.mark.parametrize(
     "name",
-    ["README.md", "docs/tutorial.md", "docs/how-to.md", "docs/cases.md", "docs/ledger.md", "docs/quantization.md"],
+    [
+        "README.md",
+        pytest.param("docs/tutorial.md", marks=pytest.mark.slow),
+        pytest.param("docs/how-to.md", marks=pytest.mark.slow),
+        "docs/cases.md",
+        "docs/ledger.md",
+        "docs/quantization.md",
+    ],
 )
 def test_examples(project, name):
     ran = 0

@@ -23,6 +23,7 @@ MATRIX = """
 """
 
 
+@pytest.mark.slow
 def test_a_matrix_passes_by_the_command_and_by_pytest_alike(project):
     project.write("my.rnn.yaml", MATRIX)
     command = project.run("my.rnn.yaml", out="command")
@@ -154,6 +155,7 @@ def test_a_tolerance_of_ones_own(project):
     assert list(project.run("my.rnn.yaml", "-t", "onnx+ort").verdicts.values()) == ["diverges", "pass"]
 
 
+@pytest.mark.slow
 def test_the_other_backends_and_runtimes(project):
     project.cases("name: a, cell: lstm, layers: 2, direction: bidirectional", "name: b, cell: gru, checks: gradients")
     outcome = project.run("my.rnn.yaml", "-t", "keras-jax", "-t", "keras-torch", "-t", "torchscript+onnxref")

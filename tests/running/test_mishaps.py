@@ -34,7 +34,7 @@ def on_the_third_case(action):
     [
         ("os.kill(os.getpid(), signal.SIGKILL)", "signal 9"),
         ("print('last words', flush=True); os.abort()", "last words"),
-        ("time.sleep(1000)", "hung"),
+        pytest.param("time.sleep(1000)", "hung", marks=pytest.mark.slow),
         ("resource.setrlimit(resource.RLIMIT_AS, (8 << 30, 8 << 30)); bytearray(16 << 30)", "MemoryError"),
     ],
 )

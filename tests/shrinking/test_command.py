@@ -40,6 +40,7 @@ def break_everywhere(project, source):
 
 
 @pytest.mark.skipif(installed("keras") != "3.16.0", reason="the bug is in Keras 3.16.0")
+@pytest.mark.slow
 def test_a_masked_gru_shrinks_to_two_layers_and_two_steps(project):
     project.cases("name: masked, cell: gru, layers: 4, steps: 30, lengths: [30, 17, 5]")
     outcome = shrink(project, target="keras")

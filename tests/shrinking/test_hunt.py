@@ -62,6 +62,7 @@ def test_cheap_targets_get_more_and_loaders_share_an_export():
     assert not any(check.target.lacks(check.case, plan.versions(check.target)) for one in drawn for check in one.checks)
 
 
+@pytest.mark.slow
 def test_two_bugs_give_two_folders_at_any_number_of_workers(tmp_path):
     project = Project(tmp_path)
     project.sabotage(PLANT)
@@ -75,6 +76,7 @@ def test_two_bugs_give_two_folders_at_any_number_of_workers(tmp_path):
     assert sorted(corners) == [(1, 32, 5, "forward"), (9, 1, 1, "bidirectional")]
 
 
+@pytest.mark.slow
 def test_ctrl_c_keeps_a_finding_whose_draft_makes_it_known(tmp_path):
     project = Project(tmp_path)
     project.sabotage(NO_SECOND_BIAS)

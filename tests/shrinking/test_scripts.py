@@ -92,12 +92,13 @@ def scripts_of(check, blank):
         yield script_for(check, replace(blank, findings=[finding]))
 
 
-@pytest.mark.parametrize(
-    ("target", "run_all"),
-    [pytest.param(one.name, process_for(one), id=one.name) for one in sorted(all_targets().values(), key=process_for)],
-    indirect=["run_all"],
-    scope="module",
-)
+def each_target():
+    for target in sorted(all_targets().values(), key=process_for):
+        is_quick = target.name in CASES or target.builder.name == "onnx"
+        yield pytest.param(target.name, process_for(target), id=target.name, marks=() if is_quick else pytest.mark.slow)
+
+
+@pytest.mark.parametrize(("target", "run_all"), list(each_target()), indirect=["run_all"], scope="module")
 def test_where_a_target_is_right_its_scripts_exit_0(suite, target, run_all):
     if missing := all_targets()[target].missing:
         pytest.skip(missing)
