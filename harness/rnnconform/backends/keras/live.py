@@ -28,6 +28,7 @@ from rnnconform.backends.keras.tensors import (
     KERAS_2,
     ON_TENSORFLOW,
     flatten,
+    full_precision,
     hard_sigmoid_of_keras_2,
     to_numpy,
     to_tensor,
@@ -156,7 +157,7 @@ def _run_alone(place: LayerCells, layer: Layer, stimulus: Stimulus) -> Tensors:
         loop = keras.layers.RNN(cell, return_sequences=True, return_state=True, **options)
         state = [to_tensor(stimulus.state[f"{name}.0"][side], cell.compute_dtype) for name in layer.state_widths]
         x = to_tensor(stimulus.x.swapaxes(0, 1), cell.compute_dtype)
-        with undisturbed(cell):
+        with undisturbed(cell), full_precision():
             output, *final = map(to_numpy, flatten(loop(x, initial_state=state, training=False)))
         outputs.append(output.swapaxes(0, 1)[:: -1 if backward else 1])
         finals.append(final)

@@ -24,7 +24,7 @@ from rnnconform.backends.keras.structure import (
     sublayers,
     undisturbed,
 )
-from rnnconform.backends.keras.tensors import compiled, dtype_of, is_concrete, spec, to_array, to_tensor
+from rnnconform.backends.keras.tensors import compiled, dtype_of, full_precision, is_concrete, spec, to_array, to_tensor
 from rnnconform.backends.keras.watching import LayerWatcher, first_to_differ, recording, seen_wiring
 from rnnconform.network.precision import FORMATS, Array
 from rnnconform.results.contents import coarsest
@@ -158,7 +158,8 @@ class KerasRunnable(Runnable):
     def _result(self, tensors: Sequence[Any]) -> Any:
         remaining = iter(tensors)
         args, kwargs = mapped(lambda _: next(remaining), (self._arguments.positional, self._arguments.named))
-        return self._model(*args, **kwargs, training=False)
+        with full_precision():
+            return self._model(*args, **kwargs, training=False)
 
     def _eagerly(self, *tensors: Any) -> list[Any]:
         return [output for output in leaves(self._result(tensors)) if output is not None]

@@ -1,6 +1,7 @@
 """Between NumPy and the tensors of Keras 2, or of Keras 3 on any backend."""
 
 from collections.abc import Callable, Sequence
+from contextlib import AbstractContextManager, nullcontext
 from typing import Any
 
 import keras
@@ -52,6 +53,19 @@ def is_concrete(value: Any) -> bool:
 def spec(name: str, shape: Sequence[int | None], dtype: str) -> Any:
     """An input, as an export is told of it."""
     return tf.TensorSpec(shape, dtype, name) if ON_TENSORFLOW else keras.InputSpec(dtype, shape, name=name)
+
+
+def full_precision() -> AbstractContextManager[None]:
+    """On a GPU the default is TF32, which is far outside the tolerance between two models."""
+    if keras.backend.backend() == "jax":
+        import jax
+
+        return jax.default_matmul_precision("highest")
+    if keras.backend.backend() == "torch":
+        from rnnconform.backends.torch.kernels import without_cudnn
+
+        return without_cudnn()
+    return nullcontext()
 
 
 def compiled(

@@ -11,6 +11,7 @@ from typing import Any
 import numpy as np
 import torch
 
+from rnnconform.backends.torch.kernels import without_cudnn
 from rnnconform.backends.torch.nesting import ArgumentSlot, dtype_name, results, slots, substituted
 from rnnconform.backends.torch.operators import Observer, observing, passively
 from rnnconform.backends.torch.snapshots import evaluating
@@ -86,7 +87,7 @@ class ModuleCaller:
         positional, named = self.arranged(arguments, tensors)
         if any(isinstance(one, torch.jit.ScriptModule | torch.fx.GraphModule) for one in self.model.modules()):
             observer = observer or passively  # so that sizes are checked
-        with evaluating(self.model), warnings.catch_warnings(action="ignore"):
+        with evaluating(self.model), without_cudnn(), warnings.catch_warnings(action="ignore"):
             with observing(observer) if observer else nullcontext():
                 returned = self.model(*positional, **named)
             return results(returned, self.batch_first)
