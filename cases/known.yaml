@@ -184,18 +184,22 @@ known:
     device: cuda
     versions: {keras: ">=3.16"}
     when:
-      cell: lstm
-      direction: {has: reverse}
-      dtype: float32
-      activation: tanh
-      gate_activation: sigmoid
-      bias: true
-      lengths: null
-      options.keras.unroll: {not: true}
+      - &cudnn-lstm
+        cell: lstm
+        direction: {has: reverse}
+        dtype: float32
+        activation: tanh
+        gate_activation: sigmoid
+        bias: true
+        lengths: null
+        options.keras.unroll: {not: true}
+      - {<<: *cudnn-lstm, direction: {has: bidirectional}, dropout: {not: null}, layers: {min: 2}}
+      - {<<: *cudnn-lstm, direction: {has: bidirectional}, carry: layer}
     fault: backward_output_reversed
     reason: >-
       On JAX, the cuDNN path of a go_backwards LSTM flips its sequence back into input order. Every other path leaves it
-      reversed, as documented, so one model gives opposite orders on a GPU and on a CPU.
+      reversed, as documented, so one model gives opposite orders on a GPU and on a CPU. A Bidirectional LSTM that has
+      dropout or is stateful takes that path too, so the backward half of its output is reversed in time.
 
   - id: keras-jax-float64-parameters
     kind: bug

@@ -3,6 +3,7 @@
 import json
 import subprocess
 import sys
+from itertools import groupby
 
 import pytest
 
@@ -64,17 +65,42 @@ def test_keras_on_jax_meets_each_case_s_switch_and_its_bug_is_known(tmp_path):
     project = Project(tmp_path)
     project.sabotage(JAX_WITH_A_GPU)
     project.cases(
-        "name: a, cell: lstm", "name: b, cell: lstm, arithmetic: native", "name: c, cell: lstm, direction: reverse"
+        "name: a, cell: lstm",
+        "name: b, cell: lstm, arithmetic: native",
+        "name: c, cell: lstm, direction: reverse",
+        "name: d, cell: lstm, direction: bidirectional, layers: 2, dropout: 0.3",
+        "name: e, cell: lstm, direction: bidirectional, carry: layer",
     )
     arguments = "-t", "keras-jax", "--device", "cuda", "-j", 1, "--known", ROOT / "cases/known.yaml"
     results = project.run("my.rnn.yaml", *arguments).results
     seen = [[results[name, "keras-jax"][key] for key in ("verdict", "device", "arithmetic", "known")] for name in "abc"]
+    assert [(results[name, "keras-jax"]["verdict"], *results[name, "keras-jax"]["known"]) for name in "de"] == [
+        ("known", "keras-jax-gpu-backward-order")
+    ] * 2
     assert seen == [
         ["pass", "cuda", "cudnn", []],
         ["pass", "cuda", "cudnn+tf32", []],
         ["known", "cuda", "cudnn", ["keras-jax-gpu-backward-order"]],
     ]
-    assert (tmp_path / "switches").read_text().split() == ["highest", "None", "highest"]
+    assert [switch for switch, _ in groupby((tmp_path / "switches").read_text().split())] == [
+        "highest",
+        "None",
+        "highest",
+    ]
+
+
+@pytest.mark.parametrize(
+    ("target", "fields", "alone"),
+    [
+        ("keras-jax", {"dtype": "bfloat16"}, True),
+        ("keras-jax", {"options": {"keras": {"mixed_precision": "mixed_float16"}}}, True),
+        ("keras-jax", {}, False),
+        ("keras-jax", {"dtype": "float16", "bias": False}, False),
+        ("keras-torch", {"dtype": "float16"}, False),
+    ],
+)
+def test_a_16_bit_lstm_that_jax_s_float32_kernel_would_get_runs_alone(target, fields, alone):
+    assert all_targets()[target].path[-1].needs_own_process(case(cell="lstm", **fields)) == alone
 
 
 def test_the_script_of_that_bug_fails_only_on_the_cudnn_path(tmp_path):

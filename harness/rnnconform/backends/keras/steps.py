@@ -84,11 +84,14 @@ class KerasLayers(Builder):
             steps=steps if options.unroll else usage.steps,
         )
 
+    def needs_own_process(self, case: Case) -> bool:
+        """On a GPU, JAX's LSTM kernel takes any buffer for float32, so it overruns one of a 16-bit type."""
+        dtype = MIXED.get(case.options.of(KerasOptions).mixed_precision, case.dtype)
+        return self.backend == "jax" and case.cell == "lstm" and _fits_cudnn(case) and dtype in ("float16", "bfloat16")
+
     def gpu_conventions(self, case: Case) -> Conventions:
         """On TensorFlow, a call goes to cuDNN if its layer is the usual one and all padding is at the end."""
-        usual = (case.activation.name, case.gate_activation.name) == ("tanh", "sigmoid") and case.reset_after
-        fits = usual and case.cell != "rnn" and case.bias and not case.options.of(KerasOptions).unroll
-        if not (self.source is OnTensorFlow and fits and case.lengths and case.padding == "post"):
+        if not (self.source is OnTensorFlow and _fits_cudnn(case) and case.lengths and case.padding == "post"):
             return Conventions()
         if min(case.lengths) <= max(case.cuts, default=0):  # cuDNN takes no empty row
             return Conventions()
@@ -141,6 +144,11 @@ class KerasOnnx(OnnxExporter):
         # Without a signature, the export refuses a model that was never called.
         example = structure([f"np.ones({tensor.shape})" for tensor in export.inputs])
         return [f"model({example})", *exporting]
+
+
+def _fits_cudnn(case: Case) -> bool:
+    usual = (case.activation.name, case.gate_activation.name) == ("tanh", "sigmoid") and case.reset_after
+    return usual and case.cell != "rnn" and case.bias and not case.options.of(KerasOptions).unroll
 
 
 KERAS = KerasLayers("keras", OnTensorFlow, "keras")
