@@ -3,10 +3,9 @@
 import random
 from typing import Any
 
-from rnnconform.results.findings import Explanation, Finding
+from rnnconform.results.findings import Curve, Explanation, Finding
 from rnnconform.results.records import (
     Count,
-    Curve,
     Environment,
     KnownBug,
     LayerSummary,
@@ -33,7 +32,7 @@ MASK = KnownBug(
 
 def wrong_numbers(cause: str = "the mask is ignored from layer 2 on") -> Finding:
     explanation = Explanation(faults=["mask_ignored"], text=cause, remedy="pass the mask to each layer", residual=9e-8)
-    message = "h.1 is off by 0.17 (tolerance 2.1e-06), first at step 2 of row 2"
+    message = "h of layer 2 is off by 0.17 (tolerance 2.1e-06), first at step 2 of row 2"
     return Finding(kind="numeric", message=message, causes=["mask_ignored"], explanations=[explanation], step=2)
 
 

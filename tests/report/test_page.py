@@ -8,8 +8,8 @@ import pytest
 
 from report.runs import HOSTILE, MASK, crash, matrix, result, run_of
 from rnnconform.report.output import write_report
-from rnnconform.results.findings import Finding, LikelyCause
-from rnnconform.results.records import Curve, Environment, MatrixSummary, QuantizationSummary, Run, Tensor
+from rnnconform.results.findings import Curve, Finding, LikelyCause
+from rnnconform.results.records import Environment, MatrixSummary, QuantizationSummary, Run, Tensor
 
 try:
     from playwright.sync_api import expect, sync_playwright

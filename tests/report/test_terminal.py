@@ -10,8 +10,8 @@ def test_a_divergence_says_where_how_much_why_and_what_next():
     failing = result("masked", "diverges", findings=[wrong_numbers(), wrong_numbers()], notes=["judged step by step"])
     assert describe(failing).splitlines() == [
         "DIVERGES masked on keras 3.16.0",
-        "  h.1 is off by 0.17 (tolerance 2.1e-06), first at step 2 of row 2",
-        "  h.1 is off by 0.17 (tolerance 2.1e-06), first at step 2 of row 2",
+        "  h of layer 2 is off by 0.17 (tolerance 2.1e-06), first at step 2 of row 2",
+        "  h of layer 2 is off by 0.17 (tolerance 2.1e-06), first at step 2 of row 2",
         "  cause: the mask is ignored from layer 2 on (this reproduces the output to 9e-08)",
         "  remedy: pass the mask to each layer",
         "  note: judged step by step",

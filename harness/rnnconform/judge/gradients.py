@@ -13,7 +13,7 @@ from rnnconform.network.precision import FORMATS
 from rnnconform.network.stimulus import Setup, Tensors
 from rnnconform.reference.derivatives import derivative
 from rnnconform.reference.expectation import BLUNT, MULTIPLE, expect
-from rnnconform.results.findings import Finding
+from rnnconform.results.findings import Finding, tensor_title
 from rnnconform.results.observation import Gradients, TrainingStep
 
 
@@ -45,7 +45,8 @@ def judge_gradients(setup: Setup, gradients: Gradients, report: GradientReport, 
         finite = np.isfinite(terms).all()
         tolerance = MULTIPLE * max(noise, eps * np.abs(terms).sum() if finite else 0)
         if not abs(terms.sum() - expected) <= tolerance:
-            message = f"{when}the gradient of {group} is {terms.sum():.6g} along a random direction, not {expected:.6g}"
+            seen = f"{terms.sum():.6g} along a random direction"
+            message = f"{when}the gradient of {_title(group)} is {seen}, not {expected:.6g}"
             error, bound = brief(abs(terms.sum() - expected)), brief(tolerance)
             report.add(
                 code, f"{message} (tolerance {tolerance:.2g})", tensor=group, step=step, error=error, bound=bound
@@ -62,7 +63,7 @@ def judge_training(setup: Setup, steps: Sequence[TrainingStep], report: Gradient
     names = {id(array): name for name, array in setup.network.arrays()}
     trained = set(steps[0].gradients)
     if untrained := [name for name in steps[0].before if name not in trained and "recurrent_bias" not in name]:
-        report.add("training", f"{untrained[0]} gets no gradient in training", tensor=untrained[0])
+        report.add("training", f"there is no gradient of {_title(untrained[0])} in training", tensor=untrained[0])
     squares: Tensors = dict.fromkeys(trained, np.zeros(()))
     for number, step in enumerate(steps):
         when = f"at training step {number}, "
@@ -94,7 +95,7 @@ def judge_training(setup: Setup, steps: Sequence[TrainingStep], report: Gradient
             )
             error = np.abs(step.after[name] - (before - move))
             if not (error <= slack + eps * np.abs(before)).all():
-                message = f"{when}RMSprop's update of {name} is off by {error.max():.2g}"
+                message = f"{when}RMSprop's update of {_title(name)} is off by {error.max():.2g}"
                 report.add("training", message, tensor=name, step=number, error=brief(error.max()))
                 break
         if report.findings:
@@ -107,3 +108,13 @@ def _groups(values: Tensors) -> Iterator[tuple[str, Tensors]]:
     for name, array in values.items():
         groups.setdefault(".".join(name.split(".")[:2]), {})[name] = array
     return iter(groups.items())
+
+
+def _title(name: str) -> str:
+    """For prose: `recurrent.0.forward.i` is among "the recurrent weights of layer 1"."""
+    kind, _, rest = name.partition(".")
+    layer = rest.partition(".")[0]
+    if kind in ("h", "c") or not layer.isdecimal():
+        return tensor_title(name)
+    noun = kind.replace("_", " ") if "bias" in kind else f"{kind} weights"
+    return f"the {noun} of layer {int(layer) + 1}"

@@ -10,7 +10,7 @@ from rnnconform.network.precision import FORMATS, Array
 from rnnconform.network.stimulus import Setup, Tensors
 from rnnconform.reference.expectation import Expectation
 from rnnconform.reference.forward import merged, run
-from rnnconform.results.findings import Finding
+from rnnconform.results.findings import Finding, tensor_title
 from rnnconform.results.observation import Observation
 
 
@@ -35,7 +35,9 @@ def ignored_reset(expectation: Expectation, observation: Observation) -> Iterato
 def _after_reset(expectation: Expectation, observation: Observation) -> Iterator[Finding]:
     again = compare_all(observation.after_reset or {}, replace(expectation, values=observation.tensors))
     if wrong := next((comparison for comparison in again if not comparison.agrees), None):
-        message = f"after a reset the same input should give the same {wrong.name}, which {how_far(wrong)}"
+        message = (
+            f"after a reset the same input should give the same {tensor_title(wrong.name)}, which {how_far(wrong)}"
+        )
         yield finding_about(wrong, "identity", "reset-differs", message)
 
 
@@ -47,8 +49,7 @@ def _ends(setup: Setup, expected: Tensors, observed: Tensors, when: str) -> Iter
     if (np.abs(h) < FORMATS[setup.dtype].largest).all():
         comparison = compare("output", output, h, np.array(2 * FORMATS[setup.dtype].eps * np.abs(h).max(initial=1)))
         if not comparison.agrees:
-            top = f"h.{len(setup.network.layers) - 1}"
-            message = f"{when}the last step of output should be the top layer's {top}, but {how_far(comparison)}"
+            message = f"{when}the last step of output should be the top layer's final h, but {how_far(comparison)}"
             error, bound = map(brief, comparison.worst())
             yield Finding(
                 kind="identity", code="output-not-state", message=message, tensor="output", error=error, bound=bound
@@ -80,7 +81,9 @@ def _dropout(setup: Setup, expectation: Expectation, inference: Tensors, trainin
     untouched = {name: values for name, values in training.items() if len(layers) == 1 or name.endswith(".0")}
     for comparison in compare_all(untouched, expectation):
         if not comparison.agrees and compare_all({comparison.name: inference[comparison.name]}, expectation)[0].agrees:
-            message = f"in training, dropout should leave {comparison.name} alone, but it {how_far(comparison)}"
+            message = (
+                f"in training, dropout should leave {tensor_title(comparison.name)} alone, but it {how_far(comparison)}"
+            )
             yield finding_about(comparison, "identity", "dropout-leaks", message)
     yield from _ends(setup, expectation.values, training, "in training, ")
     if len(layers) > 1 and np.array_equal(training["h.1"], inference["h.1"]) and _dropout_shows(setup, expectation):

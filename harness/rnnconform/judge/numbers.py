@@ -8,8 +8,7 @@ import numpy as np
 from rnnconform.network.precision import Array
 from rnnconform.network.stimulus import Tensors
 from rnnconform.reference.expectation import Expectation
-from rnnconform.results.findings import Finding, Kind, Stage
-from rnnconform.results.records import Curve
+from rnnconform.results.findings import Curve, Finding, Kind, Stage, tensor_title
 
 CURVE_POINTS = 32
 
@@ -45,22 +44,35 @@ class TensorComparison:
     def judged(self) -> bool:
         return bool(np.isfinite(self.tolerances).all())
 
+    @property
+    def is_sequence(self) -> bool:
+        return self.name == "output" and self.errors.ndim == 3
+
     def but_for(self, elements: Array) -> "TensorComparison":
         return replace(self, errors=np.where(elements, 0, self.errors))
 
     def states_of(self, rows: Array) -> Array:
         """The elements that hold the final state of these rows: none of a sequence."""
-        return rows[:, None] & (self.name != "output" or self.errors.ndim == 2)
+        return rows[:, None] & (not self.is_sequence)
 
     def worst(self) -> tuple[float, float]:
-        """The error that is largest for its tolerance, and that tolerance."""
+        """An error and its tolerance."""
         if not self.errors.size:
             return 0.0, 0.0
         if self.only_on_average:
             return self.rms, self.rms_tolerance
-        with np.errstate(all="ignore"):
-            at = np.nan_to_num(self.errors / self.tolerances).argmax()
-        return float(self.errors.flat[at]), float(self.tolerances.flat[at])
+        at = _worst_at(self.errors, self.tolerances)
+        return float(self.errors[at]), float(self.tolerances[at])
+
+
+@np.errstate(all="ignore")
+def _worst_at(errors: Array, tolerances: Array) -> tuple[np.intp, ...]:
+    """Where the largest error past its tolerance is; if none is past, where one that was judged comes nearest."""
+    if (past := errors > tolerances).any():
+        ranks = np.where(past, errors, -1)
+    else:
+        ranks = np.where(np.isinf(tolerances), -1, np.nan_to_num(errors / tolerances))
+    return np.unravel_index(ranks.argmax(), ranks.shape)
 
 
 @np.errstate(all="ignore")
@@ -85,8 +97,7 @@ def compare_all(observed: Tensors, expectation: Expectation) -> list[TensorCompa
 def first_bad(comparison: TensorComparison) -> tuple[int | None, int]:
     """The first bad step, if the tensor is a sequence, and the first bad row there."""
     at = np.argwhere(comparison.bad.any(axis=-1))[0]
-    is_sequence = comparison.name == "output" and len(at) == 2
-    return int(at[0]) if is_sequence else None, int(at[-1])
+    return int(at[0]) if comparison.is_sequence else None, int(at[-1])
 
 
 def numeric_findings(comparisons: list[TensorComparison], without_steps: Array | None = None) -> list[Finding]:
@@ -106,7 +117,7 @@ def numeric_findings(comparisons: list[TensorComparison], without_steps: Array |
             findings.append(_numeric(comparison.but_for(~not_finite), "not-finite", "run"))
         if not (rest := comparison.but_for(not_finite)).agrees:
             findings.append(_numeric(rest, "wrong-values"))
-    if findings and (agreeing := [one.name for one in ordered if one.agrees and one.judged]):
+    if findings and (agreeing := [tensor_title(one.name) for one in ordered if one.agrees and one.judged]):
         findings[0].message += f"; {', '.join(agreeing)} {'agrees' if len(agreeing) == 1 else 'agree'}"
     return findings
 
@@ -114,7 +125,7 @@ def numeric_findings(comparisons: list[TensorComparison], without_steps: Array |
 def _numeric(comparison: TensorComparison, code: str, stage: Stage | None = None, when: str = "") -> Finding:
     step, row = first_bad(comparison)
     where = f"in row {row}" if step is None else f"at step {step} of row {row}"
-    message = f"{when}{comparison.name} {how_far(comparison)}, first {where}"
+    message = f"{when}{tensor_title(comparison.name)} {how_far(comparison)}, first {where}"
     return replace(finding_about(comparison, "numeric", code, message), stage=stage)
 
 
@@ -122,7 +133,16 @@ def finding_about(comparison: TensorComparison, kind: Kind, code: str, message: 
     step, row = first_bad(comparison)
     error, bound = map(brief, comparison.worst())
     return Finding(
-        kind=kind, code=code, message=message, tensor=comparison.name, step=step, row=row, error=error, bound=bound
+        kind=kind,
+        code=code,
+        message=message,
+        tensor=comparison.name,
+        step=step,
+        row=row,
+        error=error,
+        bound=bound,
+        on_average=comparison.only_on_average,
+        curve=None if comparison.only_on_average else curve(comparison),
     )
 
 
@@ -133,17 +153,23 @@ def how_far(comparison: TensorComparison) -> str:
 
 
 def curve(comparison: TensorComparison) -> Curve:
-    """Of a sequence."""
-    steps = len(comparison.errors)
-    errors, tolerances = (values.reshape(steps, -1) for values in (comparison.errors, comparison.tolerances))
-    with np.errstate(all="ignore"):
-        ratios = np.nan_to_num(errors / tolerances)
-    worst = ratios.max(axis=1)
-    kept = [int(span[worst[span].argmax()]) for span in np.array_split(np.arange(steps), min(steps, CURVE_POINTS))]
-    at = kept, ratios.argmax(axis=1)[kept]
-    return Curve(steps=kept, error=list(map(brief, errors[at])), tolerance=list(map(brief, tolerances[at])))
+    """Along the steps of a sequence, or else along the rows. It has the point that `worst` gives."""
+    axis = 0 if comparison.is_sequence else -2
+    errors, tolerances = (np.moveaxis(values, axis, 0) for values in (comparison.errors, comparison.tolerances))
+    points = []
+    for span in np.array_split(np.arange(len(errors)), min(len(errors), CURVE_POINTS)):
+        within = slice(span[0], span[-1] + 1)
+        at = _worst_at(errors[within], tolerances[within])
+        points.append((int(span[at[0]]), errors[within][at], tolerances[within][at]))
+    return Curve(
+        along="steps" if comparison.is_sequence else "rows",
+        steps=[step for step, _, _ in points],
+        error=[brief(error) for _, error, _ in points],
+        tolerance=[brief(tolerance) for _, _, tolerance in points],
+        over=[step for step, error, tolerance in points if error > tolerance],
+    )
 
 
 def brief(value: float) -> float | None:
-    """As results.json holds it."""
-    return float(f"{value:.3g}") if np.isfinite(value) else None
+    """As results.json holds it: with the two digits that messages give, so that a report shows one figure."""
+    return float(f"{value:.2g}") if np.isfinite(value) else None

@@ -6,7 +6,7 @@ from typing import Any
 from rnnconform.network.blocks import Dense, Layer
 from rnnconform.network.stimulus import Setup, Tensors
 from rnnconform.network.wiring import SEQUENCE_AXES
-from rnnconform.results.findings import Finding
+from rnnconform.results.findings import Finding, tensor_title
 from rnnconform.results.observation import Observation
 from rnnconform.suite.case import Case
 
@@ -61,7 +61,7 @@ def shape_findings(
     case: Case, observation: Observation, names: list[str], by_layer: list[tuple[Shape | None, Shape]]
 ) -> Iterator[Finding]:
     for name, (seen, right) in observation.misshapen.items():
-        message = f"{name} has shape {seen}; it should be {right}"
+        message = f"{tensor_title(name)} has shape {seen}; it should be {right}"
         yield _finding("wrong-shape", message, seen, right, stage="run", tensor=name)
     shapes = seen_shapes(case, observation.tensors)
     for name, claim in case.expect.shapes.items():

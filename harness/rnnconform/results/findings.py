@@ -30,6 +30,17 @@ class LikelyCause:
 
 
 @dataclass(slots=True, kw_only=True)
+class Curve:
+    """A tensor's error beside its tolerance. A long one keeps the worst point of each of 32 spans."""
+
+    steps: list[int]  # or rows
+    error: list[float | None]  # None where not finite
+    tolerance: list[float | None]  # None where the point was not judged
+    along: Literal["steps", "rows"] = "steps"  # a final state has only rows
+    over: list[int] | None = None  # those of `steps` that are past their tolerance, which rounded figures may not show
+
+
+@dataclass(slots=True, kw_only=True)
 class Finding:
     kind: Kind
     message: str
@@ -46,14 +57,22 @@ class Finding:
     layer: int | None = None  # the head counts as the one after the last
     step: int | None = None  # the first bad one
     row: int | None = None  # the first bad one at that step
-    error: float | None = None  # the largest for its bound; None if not finite
+    error: float | None = None  # the largest that is past its bound; None if not finite
     bound: float | None = None
+    on_average: bool = False  # those two are of the root mean square: no one value is past its own bound
+    curve: Curve | None = None
     seen: list[int] | int | None = None  # a shape or a count
     expected: list[int] | int | None = None
     exception: str | None = None  # the class of what was raised
     quote: str | None = None  # the framework's own words
     status: int | None = None  # of a process that died: its exit status, or minus its signal
     citation: str = ""  # the end of `message`, where that quotes a ledger
+
+
+def tensor_title(name: str) -> str:
+    """For prose, which counts layers from 1: `h.0` is "h of layer 1"."""
+    stem, _, layer = name.partition(".")
+    return f"{stem} of layer {int(layer) + 1}" if stem in ("h", "c") and layer.isdecimal() else name
 
 
 class Signature(NamedTuple):

@@ -8,7 +8,7 @@ from dataclasses import dataclass, field
 from typing import Any, Literal
 
 from rnnconform.network.quantization import Part
-from rnnconform.results.findings import Finding
+from rnnconform.results.findings import Curve, Finding
 
 FORMAT = 1
 
@@ -30,17 +30,8 @@ class Tensor:
     shape: list[int]
     expected_shape: list[int]
     agrees: bool | None = None  # None where it could not be judged
-    error: float | None = None  # where it comes closest to its tolerance, or passes it furthest; None if not finite
+    error: float | None = None  # the largest that is past its tolerance, or else the nearest; None if not finite
     tolerance: float | None = None
-
-
-@dataclass(slots=True, kw_only=True)
-class Curve:
-    """The output's error beside its tolerance over time. Long runs keep the worst step of each of 32 spans."""
-
-    steps: list[int]
-    error: list[float | None]  # None where not finite
-    tolerance: list[float | None]  # None where the step was not judged
 
 
 @dataclass(slots=True, kw_only=True)
@@ -97,7 +88,7 @@ class Result:
     arithmetic: str = ""  # that it was judged in; see docs/tolerance.md
     quantization: QuantizationSummary | None = None
     tensors: list[Tensor] = field(default_factory=list)
-    curve: Curve | None = None
+    curve: Curve | None = None  # of the output; a finding has its own
     params: Count | None = None
     params_note: str = ""  # explains the gap between stored and effective, or why there is no count
     layers: list[LayerSummary] = field(default_factory=list)
@@ -106,6 +97,7 @@ class Result:
     notes: list[str] = field(default_factory=list)  # how it was judged, and what was not
     known: list[str] = field(default_factory=list)  # ids in Run.ledger that explain it or, if `fixed`, should have
     again: str = ""  # the command that runs it again
+    export_again: str = ""  # under `--exports`: the command that fills that folder, where the exporter is installed
 
 
 @dataclass(slots=True, kw_only=True)

@@ -160,6 +160,8 @@ class Plan:
         options += ["--exports", str(settings.exports)] if settings.exports else []
         options += ["--device", settings.device] if settings.device != "cpu" else []
         path = self._file_facts(check.written.file)[2]
+        selection = [*filter(None, [path]), "-k", check.case.name, "-t", target.name]
+        export = ["rnnconform", "export", *selection, "--out", str(settings.exports)]
         return Result(
             case=check.case.name,
             target=target.name,
@@ -170,9 +172,8 @@ class Plan:
             versions=self.versions(target),
             route=target.steps,
             device=settings.device if target.path[-1].moves else "cpu",
-            again=shlex.join(
-                ["rnnconform", "run", *filter(None, [path]), "-k", check.case.name, "-t", target.name, *options]
-            ),
+            again=shlex.join(["rnnconform", "run", *selection, *options]),
+            export_again=shlex.join(export) if settings.exports and target.loader else "",
         )
 
     def _file_facts(self, file: Path) -> tuple[list[ledger.Entry], list[ledger.Entry], str]:

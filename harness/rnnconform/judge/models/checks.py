@@ -6,8 +6,8 @@ from typing import Any
 from rnnconform.faults import FAULTS
 from rnnconform.judge.conclusion import summary, verdict_of
 from rnnconform.judge.numbers import TensorComparison, brief
-from rnnconform.results.findings import Explanation, Finding
-from rnnconform.results.records import Curve, Tensor, Verdict
+from rnnconform.results.findings import Curve, Explanation, Finding
+from rnnconform.results.records import Tensor, Verdict
 
 
 @dataclass(eq=False)
