@@ -36,3 +36,17 @@ cases:
     head: {units: 3, activation: softmax}
     tags: [needs, classifier]
     matrix: *cells
+
+  - name: tokens-through-an-embedding
+    vocabulary: 1000
+    returns: last
+    tags: [needs, text]
+    matrix: *cells
+
+  # LiteRT leaves a matrix of under 1,024 elements in float.
+  - name: quantised-to-int8
+    quantize: dynamic
+    features: 32
+    units: 32
+    tags: [needs, quantized]
+    matrix: *cells
