@@ -21,6 +21,7 @@ class Arithmetic:
     # real errors' size, with little to spare.
     calibrated: bool = False
     relative_tanh: bool = False  # in a calibrated arithmetic, tanh's error shrinks with its value
+    chained: bool = False  # an LSTM adds each term of its recurrent product onto the input's product
 
     def cautious(self) -> "Arithmetic":
         """For what a calibration does not cover, such as gradients."""
@@ -50,5 +51,6 @@ GENERIC = Arithmetic()
 
 # docs/tolerance.md says where these were measured.
 ACCURATE = Arithmetic("accurate", 0.6, 0.6, 0.6, calibrated=True, relative_tanh=True)
+CHAINED = replace(ACCURATE, name="accurate+chained", chained=True)
 RATIONAL = Arithmetic("rational", 1.3, 1.3, 0.6, calibrated=True, relative_tanh=True)
 COARSE = Arithmetic("coarse", 0.9, 4, 0.6, calibrated=True)

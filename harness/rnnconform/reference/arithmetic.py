@@ -36,6 +36,10 @@ class Exact:
         """The result of one elementwise operation."""
         return x
 
+    def added_to(self, x: Array, terms: int) -> Array:
+        """A value that a kernel may add that many terms to, one by one."""
+        return x
+
     def variance(self, x: Array) -> Array:
         """Along the last axis."""
         variance: Array = ((x - x.mean(axis=-1, keepdims=True)) ** 2).mean(axis=-1, keepdims=True)
@@ -201,6 +205,11 @@ class Calibrated(Noisy):
             near_zero = result[0] * np.maximum(1 - 8 * np.abs(result[0]), 0)
             result[1:] += np.multiply.outer(self._slope_errors, near_zero)
         return result
+
+    def added_to(self, x: Array, terms: int) -> Array:
+        if not self._kernels.chained:
+            return x
+        return self._shake(x, self.rounding * self.inner_eps * math.sqrt(terms) * np.abs(x[0]))
 
     def _summing(self, x: Array, matrix: Matrix, result: Array) -> tuple[Array, Array]:
         # Each partial sum is rounded. Taken in order, they stray like a random walk about the line to the total.

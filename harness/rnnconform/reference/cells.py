@@ -57,7 +57,7 @@ class Equations:
 
     def _lstm(self, XW: Array, H: Array, C: Array) -> tuple[Array, ...]:
         layer, u, rounded = self.layer, self.layer.units, self.arithmetic.round
-        z = rounded(XW + self.recall(H, self.R))
+        z = rounded(self.arithmetic.added_to(XW, H.shape[-1]) + self.recall(H, self.R))
         if self.P:
             i = self._f(rounded(z[..., :u] + rounded(self.P["input"] * C)))
             f = self._f(rounded(z[..., u : 2 * u] + rounded(self.P["forget"] * C)))

@@ -11,9 +11,11 @@ from rnnconform.backends.torch.files.checkpoint import PICKLED, SCRIPT, read_arc
 from rnnconform.backends.torch.files.state_dict import read_state_dict
 from rnnconform.backends.torch.files.tensors import read_safetensors, read_span
 from rnnconform.backends.torch.files.unpickling import WAY_OUT, NeedsCode
+from rnnconform.backends.torch.releases import NO_TORCHSCRIPT, lacks_torchscript
 from rnnconform.results.contents import AS_FUNCTION, NEEDS_TRUST, Contents, not_opened, refused
 from rnnconform.results.errors import InputError
 from rnnconform.results.runnable import CannotRun
+from rnnconform.targets.versions import versions_of
 
 # The pickled number that the old serialisation starts with.
 _OLD_MAGIC = (0x1950A86A20F9469CFC6C).to_bytes(10, "little")
@@ -57,6 +59,8 @@ class TorchFramework(Framework):
     def _loaded(self, path: Path, stored: Contents) -> Contents:
         with self.importing():
             from rnnconform.backends.torch import live, programs
+        if stored.format == SCRIPT and lacks_torchscript(versions_of(["torch"])):
+            return replace(stored, why_not_run=f"{NO_TORCHSCRIPT}; use an earlier release")
         loaders = {EXPORTED: programs.load_exported, SCRIPT: programs.load_script, PICKLED: programs.load_pickled}
         try:
             model = loaders[stored.format](path)

@@ -8,10 +8,11 @@ from typing import Any
 
 from rnnconform.backends.torch.module_source import at_inference
 from rnnconform.backends.torch.quantizing import integer_matrices
+from rnnconform.backends.torch.releases import NO_TORCHSCRIPT, kernels, lacks_torchscript
 from rnnconform.backends.torch.schemes import of_this_engine
 from rnnconform.backends.torch.tracing import ProgramExporter, example
 from rnnconform.network.blocks import Network
-from rnnconform.network.kernels import ACCURATE
+from rnnconform.network.kernels import Arithmetic
 from rnnconform.network.quantization import IntegerMatrix, Scheme
 from rnnconform.network.wiring import Port, Wiring
 from rnnconform.results.observation import Description
@@ -66,6 +67,11 @@ class ScriptSaver(Converter):
     name, title, packages, extra = "jit-save", "TorchScript", ("torch",), "torch"
     gives, supports = SCRIPT, HANDED_ON
 
+    def lacks(self, case: Case, versions: Versions) -> Iterator[str]:
+        if lacks_torchscript(versions):
+            yield NO_TORCHSCRIPT
+        yield from super().lacks(case, versions)
+
     def adapt(self, usage: Usage, case: Case, steps: int) -> Usage:
         usage = replace(usage, quantized=bool(case.quantize))
         # Scripting sees no input, so one file serves every shape.
@@ -90,15 +96,19 @@ class ModuleLoader(Loader):
     packages, extra, supports = ("torch",), "torch", HANDED_ON
     quantizes_embeddings = False
     host, imports = Host("torch"), ("import torch",)
-    on_cpu = ACCURATE
 
     def __init__(self, name: str, takes: SavedModule, schemes: tuple[Scheme, ...] = ()) -> None:
         self.name, self.title, self.takes, self.schemes = name, takes.title, takes, schemes
 
     def lacks(self, case: Case, versions: Versions) -> Iterator[str]:
+        if self.takes is SCRIPT and lacks_torchscript(versions):
+            yield NO_TORCHSCRIPT
         if set(case.checks) - {"forward"}:
             yield f"{self.title} is checked for inference only; the target torch checks the gradients"
         yield from super().lacks(case, versions)
+
+    def arithmetic(self, case: Case, device: str) -> Arithmetic:
+        return kernels(case, device)
 
     def scheme(self) -> Scheme:
         return of_this_engine()

@@ -7,10 +7,11 @@ from rnnconform.backends.onnx.format import FLOAT32_STASH, LAYER_NORM_OPSET, Onn
 from rnnconform.backends.onnx.options import OnnxOptions
 from rnnconform.backends.torch.module_source import ModuleSource
 from rnnconform.backends.torch.options import TorchOptions
+from rnnconform.backends.torch.releases import kernels
 from rnnconform.backends.torch.saved import PROGRAM, SCRIPT, ModuleLoader, ProgramSaver, ScriptSaver
 from rnnconform.backends.torch.schemes import SCHEMES, of_this_engine
 from rnnconform.backends.torch.tracing import AXIS_NAMES, ProgramExporter, example
-from rnnconform.network.kernels import ACCURATE
+from rnnconform.network.kernels import Arithmetic
 from rnnconform.network.quantization import Scheme
 from rnnconform.results.observation import Conventions
 from rnnconform.results.runnable import TracedTensor
@@ -29,7 +30,7 @@ class TorchLayers(Builder):
     host, moves, source = Host("torch"), True, ModuleSource
     imports = ("import torch", "from torch import nn", "from torch.nn.utils import rnn")
     supports, schemes = ORDINARY | {"projection"}, SCHEMES
-    on_cpu, framework, quantizes_embeddings = ACCURATE, "torch", False
+    framework, quantizes_embeddings = "torch", False
 
     def lacks(self, case: Case, versions: Versions) -> Iterator[str]:
         activations = ("tanh", "relu") if case.cell == "rnn" else ("tanh",)
@@ -64,6 +65,9 @@ class TorchLayers(Builder):
             update={"padding_value": options.padding_value if usage.masked else 0, "omit": omit}
         )
         return replace(usage.with_options(options), gives_state="final_states" not in omit)
+
+    def arithmetic(self, case: Case, device: str) -> Arithmetic:
+        return kernels(case, device)
 
     def scheme(self) -> Scheme:
         return of_this_engine()
