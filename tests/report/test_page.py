@@ -1,53 +1,13 @@
-"""The page, in a real browser. Every test also fails on a console error or a network request."""
+"""The page, in a real browser."""
 
-import os
-import shutil
 from dataclasses import replace
 
 import pytest
 
+from report.browser import LAPTOP, PHONE, expect
 from report.runs import HOSTILE, MASK, crash, matrix, result, run_of
-from rnnconform.report.output import write_report
 from rnnconform.results.findings import Curve, Finding, LikelyCause
 from rnnconform.results.records import Environment, MatrixSummary, QuantizationSummary, Run, Tensor
-
-try:
-    from playwright.sync_api import expect, sync_playwright
-except ImportError:
-    sync_playwright = None
-
-PHONE = {"width": 375, "height": 740}
-LAPTOP = {"width": 1280, "height": 720}
-
-
-@pytest.fixture(scope="module")
-def browser():
-    chromium = shutil.which("chromium")
-    if not (chromium and sync_playwright):
-        stop = pytest.fail if os.environ.get("RNNCONFORM_REQUIRE_BROWSER") else pytest.skip
-        stop("the browser tests need `chromium` on PATH, and the playwright package")
-    with sync_playwright() as playwright:
-        yield playwright.chromium.launch(executable_path=chromium)
-
-
-@pytest.fixture
-def show(browser, tmp_path):
-    complaints = []
-
-    def open_report(run, **options):
-        address = write_report(run, tmp_path).as_uri()
-        page = browser.new_page(**{"viewport": LAPTOP, **options})
-        page.set_default_timeout(10_000)
-        page.on("pageerror", complaints.append)
-        page.on("console", lambda message: complaints.append(message.text))
-        page.on("request", lambda request: request.url.startswith(address) or complaints.append(request.url))
-        page.goto(address)
-        return page
-
-    yield open_report
-    for context in browser.contexts:
-        context.close()
-    assert complaints == []
 
 
 @pytest.mark.parametrize("viewport", [LAPTOP, PHONE], ids=["laptop", "phone"])

@@ -13,23 +13,32 @@ from importlib.resources import files
 from string import Template
 from typing import Any
 
+from rnnconform.report.answers import answers
 from rnnconform.report.features import Feature, features_of, in_grid_order, is_setting
-from rnnconform.report.problems import HEADINGS, Problem, find_problems, known_totals
 from rnnconform.report.terminal import summary
 from rnnconform.report.wording import VERDICTS, gaps, release
 from rnnconform.results.ordering import natural
-from rnnconform.results.records import KINDS, Result, Run
+from rnnconform.results.records import Result, Run
 from rnnconform.results.storage import SIGNATURE, to_json
 
 CASES_PER_PACK = 16
-_SCRIPTS = ("dom.js", "data.js", "problems.js", "grid.js", "plot.js", "result.js", "main.js")
+_STYLES = ("page.css", "answers.css")
+_SCRIPTS = (
+    "dom.js",
+    "data.js",
+    "grid.js",
+    "problems.js",
+    "plot.js",
+    "result.js",
+    "main.js",
+)
 
 
 def render_page(run: Run) -> str:
     assets = files(__package__) / "assets"
     return Template((assets / "page.html").read_text("utf-8")).substitute(
         signature=SIGNATURE,
-        style=(assets / "page.css").read_text("utf-8"),
+        style="\n".join((assets / name).read_text("utf-8") for name in _STYLES),
         summary=escape(summary(run)),
         data=to_json(_data(run)).replace(b"<", b"\\u003c").decode(),  # so that no text can close the script element
         script="\n".join((assets / name).read_text("utf-8") for name in _SCRIPTS),
@@ -42,21 +51,14 @@ def _data(run: Run) -> dict[str, Any]:
         by_case[result.case].append(result)
     cases = list(by_case.values())
     results = [result for case in cases for result in case]
-    positions = {id(result): index for index, result in enumerate(results)}
     columns = _columns(results)
     column_numbers = {(column["target"], column["environment"]): index for index, column in enumerate(columns)}
     features = [features_of(case[0].resolved) for case in cases]
     rows = {feature: index for index, feature in enumerate(_rows(features))}
-    problems = find_problems(run)
-    return {
-        "kinds": KINDS,
-        "known": known_totals(problems),
+    return answers(run, results) | {
         "verdicts": VERDICTS,
-        "headings": HEADINGS,
         "environments": sorted(run.environments, key=lambda environment: natural(environment.name)),
         "gaps": gaps(run.environments),
-        "ledger": run.ledger,
-        "problems": [_problem(problem, positions) for problem in problems],
         "columns": columns,
         "features": list(rows),
         "cases": [
@@ -94,23 +96,6 @@ def _rows(features: Sequence[Sequence[Feature]]) -> list[Feature]:
     counts = Counter(feature for own in features for feature in own)
     usual = {label.partition(":")[0]: (field, label) for (field, label), _ in reversed(counts.most_common())}
     return in_grid_order(row for row in counts if not is_setting(row) or row not in usual.values())
-
-
-def _problem(problem: Problem, positions: dict[int, int]) -> dict[str, Any]:
-    findings = problem.results[0].findings
-    remedies = (each.remedy for finding in findings for each in finding.explanations)
-    return {
-        "title": problem.title,
-        "group": problem.group,
-        "silent": problem.silent,
-        "bug": problem.bug and problem.bug.id,
-        "finding": findings[0].message if findings else "",
-        "remedy": next(remedies, ""),
-        "targets": problem.targets,
-        "package": problem.package,
-        "releases": problem.releases,
-        "results": [positions[id(result)] for result in problem.results],
-    }
 
 
 def _pack(cases: Sequence[Sequence[Result]]) -> str:
