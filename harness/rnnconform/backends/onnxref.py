@@ -16,4 +16,11 @@ def arithmetic(case: Case, device: str) -> Arithmetic:
     return RATIONAL.where_measured(case.dtype, device)
 
 
-runtime = Runtime(packages=("onnx",), load=load, arithmetic=arithmetic, is_witness=True, extra="onnx")
+runtime = Runtime(
+    packages=("onnx",),
+    load=load,
+    arithmetic=arithmetic,
+    is_witness=True,
+    extra="onnx",
+    label="ONNX reference evaluator",
+)

@@ -45,4 +45,6 @@ def needs_own_process(case: Case) -> bool:
 
 BUILDS = "opencv-python", "opencv-contrib-python", "opencv-contrib-python-headless"
 PACKAGES = [Package("opencv-python-headless", BUILDS, environment={"any": {"OPENCV_FOR_THREADS_NUM": "1"}})]
-runtime = Runtime(packages=("opencv-python-headless",), load=load, needs_own_process=needs_own_process, extra="opencv")
+runtime = Runtime(
+    packages=("opencv-python-headless",), load=load, needs_own_process=needs_own_process, extra="opencv", label="OpenCV"
+)

@@ -127,4 +127,5 @@ runtime = Runtime(
     has_gpu=has_gpu,
     is_witness=True,
     extra="onnx",
+    label="ONNX Runtime",
 )

@@ -24,7 +24,7 @@ def answers(run: Run, results: Sequence[Result]) -> dict[str, Any]:
 
 def _title(target: str) -> str:
     route = all_targets().get(target)
-    return ", ".join(step.title for step in route.path) if route else target
+    return route.title if route else target
 
 
 def _problem(problem: Problem, positions: dict[int, int]) -> dict[str, Any]:

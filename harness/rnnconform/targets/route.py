@@ -41,6 +41,11 @@ class Route:
         return (*self.makers, self.loader) if self.loader else self.makers
 
     @property
+    def title(self) -> str:
+        """For a reader who does not know its name."""
+        return ", ".join(step.label or step.title for step in self.path)
+
+    @property
     def steps(self) -> dict[str, str]:
         """By name, each with its main package."""
         return {step.name: step.packages[0] for step in self.path}

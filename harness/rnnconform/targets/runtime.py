@@ -36,3 +36,4 @@ class Runtime:
     scheme: Callable[[], Scheme] | None = None  # which of them it follows on this machine, if not the first
     is_witness: bool = False  # it is asked for a second opinion when another runtime gives wrong numbers
     extra: str = ""  # of rnnconform, that installs the packages
+    label: str = ""  # in the titles of a report, if not its name

@@ -67,6 +67,7 @@ class Format:
 class Step(ABC):
     name: str  # in findings and ledgers
     title: str  # in a sentence
+    label: str = ""  # in the title of a route, where that differs from `title`
     packages: tuple[str, ...]  # what must be installed, its own first
     # The fields of a case that may leave their defaults. So a new field is unsupported until it is listed.
     supports: frozenset[str]

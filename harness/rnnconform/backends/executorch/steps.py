@@ -26,6 +26,7 @@ PTE = PteFile()
 class Lowering(ProgramExporter):
     seconds, seconds_a_step = 0.5, 0.15
     name, title, packages, extra = "executorch-export", "ExecuTorch's lowering", ("executorch", "torch"), "executorch"
+    label = ".pte file"
     gives, bounded = PTE, True  # memory is planned ahead
     preloads = (*ProgramExporter.preloads, "executorch.backends.xnnpack.partition.xnnpack_partitioner")
     imports = (

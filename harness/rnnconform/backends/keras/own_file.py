@@ -52,6 +52,7 @@ KERAS_FILE = KerasFileFolder()
 
 class KerasSave(Converter):
     name, title, packages, extra = "keras-save", "Keras' save", ("keras",), "keras"
+    label = "saved to a file"
     gives, supports, helpers = KERAS_FILE, HANDED_ON, ("h5py",)
 
     def lacks(self, case: Case, versions: Versions) -> Iterator[str]:
@@ -67,6 +68,7 @@ class KerasSave(Converter):
 
 class KerasLoad(Loader):
     name, title, packages, extra = "reload", "Keras", ("keras", "tensorflow"), "keras"
+    label = "loaded again"
     takes, supports, imports = KERAS_FILE, HANDED_ON, ("import keras", "import tensorflow as tf")
     host = host_of("tensorflow")
     on_cpu, sums_in_16_bits = RATIONAL, True

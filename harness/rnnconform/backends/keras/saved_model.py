@@ -58,6 +58,7 @@ SAVED_MODEL = SavedModelFolder()
 class SavedModelExport(Converter):
     seconds, seconds_a_step = 0.25, 0.02
     name, title, packages, extra = "keras-savedmodel", "Keras' export", ("keras", "tensorflow"), "keras"
+    label = "SavedModel"
     gives, supports = SAVED_MODEL, HANDED_ON
 
     def lacks(self, case: Case, versions: Versions) -> Iterator[str]:

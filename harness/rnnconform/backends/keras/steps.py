@@ -41,7 +41,8 @@ class KerasLayers(Builder):
     imports = ("import jax", "import keras", "import tensorflow as tf", "import torch")
     supports = ORDINARY | {"reset_after", "gate_activation", "padding", "carry"}
 
-    def __init__(self, name: str, source: type[OnTensorFlow], extra: str) -> None:
+    def __init__(self, name: str, source: type[OnTensorFlow], extra: str, runs_on: str) -> None:
+        self.label = f"Keras on {runs_on}"
         self.name, self.source, self.extra, self.backend = name, source, extra, source.backend
         self.packages = ("keras", self.backend)
         self.host = host_of(self.backend)
@@ -114,6 +115,7 @@ class KerasOnnx(OnnxExporter):
 
     seconds, seconds_a_step = 0.5, 0.03
     name, title, packages, extra = "keras-onnx", "tf2onnx", ("keras", "tf2onnx", "onnx"), "keras"
+    label = "ONNX export"
     imports, opsets = ("import onnx", "import tf2onnx"), range(7, 19)
     preloads = ("tf2onnx",)
 
@@ -151,7 +153,7 @@ def _fits_cudnn(case: Case) -> bool:
     return usual and case.cell != "rnn" and case.bias and not case.options.of(KerasOptions).unroll
 
 
-KERAS = KerasLayers("keras", OnTensorFlow, "keras")
+KERAS = KerasLayers("keras", OnTensorFlow, "keras", "TensorFlow")
 PACKAGES = [
     Package(
         "keras",
@@ -175,9 +177,9 @@ PACKAGES = [
 ]
 ROUTES = [
     Route("keras", KERAS),
-    Route("keras-jax", KerasLayers("keras-jax", OnJax, "jax")),
-    Route("keras-torch", KerasLayers("keras-torch", OnTorch, "keras,torch")),
-    Route("keras-xla", KerasLayers("keras-xla", UnderXla, "keras")),
+    Route("keras-jax", KerasLayers("keras-jax", OnJax, "jax", "JAX")),
+    Route("keras-torch", KerasLayers("keras-torch", OnTorch, "keras,torch", "PyTorch")),
+    Route("keras-xla", KerasLayers("keras-xla", UnderXla, "keras", "TensorFlow with XLA")),
     Route("keras", KERAS, (KerasOnnx(),)),
     Route("keras", KERAS, (TO_SAVED_MODEL,)),
     Route("keras", KERAS, (KerasSave(),)),

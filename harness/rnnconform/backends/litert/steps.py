@@ -37,6 +37,7 @@ class KerasLiteRt(Converter):
 
     seconds, seconds_a_step = 0.3, 0.02
     name, title, packages, extra = "keras-litert", "Keras' LiteRT export", ("keras", "tensorflow"), "litert"
+    label = ".tflite file"
     gives, supports = LITERT, HANDED_ON
 
     def lacks(self, case: Case, versions: Versions) -> Iterator[str]:

@@ -31,6 +31,7 @@ QUANTIZED = "quantized.onnx"  # the copy that a runtime makes of the graph
 
 class OnnxNodes(Builder):
     name, title, packages, extra = "onnx", "ONNX", ("onnx",), "onnx"
+    label = "ONNX nodes with no exporter"
     source, gives, imports, helpers = GraphSource, ONNX, ("import onnx",), ("protobuf",)
     framework, preloads = "onnx", ("onnx",)
     supports = ORDINARY | {"reset_after", "gate_activation", "peepholes", "coupled_gates", "clip"}
@@ -63,6 +64,7 @@ class RuntimeLoader(Loader):
 
     def __init__(self, name: str, runtime: Runtime) -> None:
         self.name, self.title, self.runtime = name, f"the runtime {name}", runtime
+        self.label = runtime.label or name
         self.packages, self.extra, self.moves = tuple(runtime.packages), runtime.extra, runtime.has_gpu is not None
         self.supports, self.is_witness = HANDED_ON.union(runtime.supports), runtime.is_witness
         self.schemes = runtime.schemes if runtime.quantize else ()

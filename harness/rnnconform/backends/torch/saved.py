@@ -65,6 +65,7 @@ class ScriptSaver(Converter):
 
     seconds, seconds_a_step = 0.04, 0.0
     name, title, packages, extra = "jit-save", "TorchScript", ("torch",), "torch"
+    label = "TorchScript file"
     gives, supports = SCRIPT, HANDED_ON
 
     def lacks(self, case: Case, versions: Versions) -> Iterator[str]:
@@ -92,6 +93,7 @@ class ProgramSaver(ProgramExporter):
 
 
 class ModuleLoader(Loader):
+    label = "loaded again"
     takes: SavedModule
     packages, extra, supports = ("torch",), "torch", HANDED_ON
     quantizes_embeddings = False

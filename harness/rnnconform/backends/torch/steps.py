@@ -102,6 +102,7 @@ class _TorchExporter(OnnxExporter):
 class Dynamo(_TorchExporter):
     seconds, seconds_a_step = 1.0, 0.03
     name, title, packages = "dynamo", "the dynamo exporter", ("torch", "onnxscript", "onnx")
+    label = "dynamo exporter"
     opsets, remembers = range(18, 24), True
     preloads = (
         *ProgramExporter.preloads,
@@ -134,6 +135,7 @@ class Dynamo(_TorchExporter):
 class TorchScript(_TorchExporter):
     seconds, seconds_a_step = 0.03, 0.0
     name, title, packages = "torchscript", "the TorchScript exporter", ("torch", "onnx")
+    label = "TorchScript exporter"
     opsets, preloads = range(7, 21), ("onnx", "torch.onnx")
 
     def lacks(self, case: Case, versions: Versions) -> Iterator[str]:
