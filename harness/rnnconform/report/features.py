@@ -8,7 +8,7 @@ from rnnconform.suite.case import DECLARED, Case
 
 Feature = tuple[str, str]  # a heading and a label, such as ("direction", "reverse")
 
-_PLAIN = Case(name="plain", cell="rnn").model_dump(mode="json")
+PLAIN = Case(name="plain", cell="rnn").model_dump(mode="json")
 _ORDER = ("each", "changed", "used", "tiny", "settings", "tags")
 _SHARED_HEADINGS = {"used": "uses", "tags": "tag"}
 # The heading of each field that has rows, in the grid's order.
@@ -21,9 +21,14 @@ _HEADINGS = {
 
 
 def features_of(resolved: dict[str, Any]) -> list[Feature]:
-    """Results from before a field was added have no row for it."""
-    named = (name for name in _HEADINGS if resolved.get(name) is not None)
+    named = (name for name in _HEADINGS if applies(name, resolved))
     return list(dict.fromkeys((_HEADINGS[name], label) for name in named for label in _labels(name, resolved)))
+
+
+def applies(name: str, resolved: dict[str, Any]) -> bool:
+    """Not if the results are from before the field was added, or the field that it qualifies is at its default."""
+    beside = DECLARED[name].beside
+    return resolved.get(name) is not None and not (beside and resolved.get(beside) in (None, PLAIN[beside]))
 
 
 def in_grid_order(features: Iterable[Feature]) -> list[Feature]:
@@ -37,11 +42,9 @@ def is_setting(feature: Feature) -> bool:
 
 def _labels(name: str, case: dict[str, Any]) -> list[str]:
     declared, value = DECLARED[name], case[name]
-    if declared.beside and case.get(declared.beside) in (None, _PLAIN[declared.beside]):
-        return []
     match declared.rows:
-        case "changed" if value != _PLAIN[name]:
-            return [label for label in _each(value) if label not in _each(_PLAIN[name])]
+        case "changed" if value != PLAIN[name]:
+            return [label for label in _each(value) if label not in _each(PLAIN[name])]
         case "each" | "tags":
             return _each(value)
         case "tiny" if value in (0, 1):

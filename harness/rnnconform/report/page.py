@@ -15,6 +15,7 @@ from typing import Any
 
 from rnnconform.report.answers import answers
 from rnnconform.report.features import Feature, features_of, in_grid_order, is_setting
+from rnnconform.report.labels import label
 from rnnconform.report.terminal import summary
 from rnnconform.report.wording import VERDICTS, gaps, release
 from rnnconform.results.ordering import natural
@@ -64,6 +65,7 @@ def _data(run: Run) -> dict[str, Any]:
         "cases": [
             {
                 "name": case[0].case,
+                "label": label(case[0].case, case[0].resolved),
                 "features": [rows[feature] for feature in own if feature in rows],
                 "columns": [column_numbers[result.target, result.environment] for result in case],
                 "verdicts": [VERDICTS.index(result.verdict) for result in case],
@@ -94,7 +96,7 @@ def _columns(results: Sequence[Result]) -> list[dict[str, Any]]:
 def _rows(features: Sequence[Sequence[Feature]]) -> list[Feature]:
     """The features in the grid's order. An option's commonest value is the usual way, and gets no row."""
     counts = Counter(feature for own in features for feature in own)
-    usual = {label.partition(":")[0]: (field, label) for (field, label), _ in reversed(counts.most_common())}
+    usual = {text.partition(":")[0]: (field, text) for (field, text), _ in reversed(counts.most_common())}
     return in_grid_order(row for row in counts if not is_setting(row) or row not in usual.values())
 
 

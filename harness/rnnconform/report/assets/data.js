@@ -32,7 +32,7 @@ for (const column of columns) {
 }
 
 const cases = data.cases.map((packed, index) => {
-  const own = { name: packed.name, index, features: packed.features.map((row) => features[row]) };
+  const own = { name: packed.name, label: packed.label, index, features: packed.features.map((row) => features[row]) };
   own.words = [own.name, ...own.features.map((feature) => feature.key)].join(" ").toLowerCase();
   own.results = packed.columns.map((column, at) => ({
     case: own,

@@ -40,6 +40,13 @@ function facts(pairs) {
 }
 
 // What is shown lives in the address, after the #, so that any view can be reloaded or sent to someone.
-const address = () => Object.fromEntries(new URLSearchParams(location.hash.slice(1)));
-const link = (state) => `#${new URLSearchParams(Object.entries(state).filter(([, value]) => value))}`;
+// `feature` is a list, all of which apply: link({ feature: ["tag: needs", "tag: padded"], target, environment }).
+function address() {
+  const parameters = new URLSearchParams(location.hash.slice(1));
+  return { ...Object.fromEntries(parameters), ...(parameters.has("feature") && { feature: parameters.getAll("feature") }) };
+}
+function link(state) {
+  const pairs = Object.entries(state).flatMap(([name, values]) => [values].flat().map((value) => [name, value]));
+  return `#${new URLSearchParams(pairs.filter(([, value]) => value))}`;
+}
 const amended = (changes) => link({ ...address(), ...changes });

@@ -38,7 +38,7 @@ function select(state) {
       .filter(({ target }) => !problem || problem.targets.includes(target))
       .filter(({ idle }) => !idle || state.environment || state.verdict === "unavailable"),
   );
-  const keys = [state.feature, state.cell && `cell: ${state.cell}`, state.tag && `tag: ${state.tag}`].filter(Boolean);
+  const keys = [...(state.feature ?? []), state.cell && `cell: ${state.cell}`, state.tag && `tag: ${state.tag}`].filter(Boolean);
   const words = (state.q ?? "").toLowerCase().split(/\s+/).filter(Boolean);
   const mentions = (result, word) =>
     result.case.words.includes(word) ||
@@ -84,7 +84,7 @@ function featureRows(state, { shown, rows }) {
     }
   }
   return [...members].filter(([, byColumn]) => byColumn.size > 0).map(([{ field, label, key }, byColumn]) => {
-    const opened = { ...state, view: "cases", feature: key || state.feature };
+    const opened = { ...state, view: "cases", feature: distinct([...(state.feature ?? []), key]) };
     return gridRow(h("a", { href: link(opened) }, field && quiet(`${field} `), label), shown, (column) => {
       const counts = tally(byColumn.get(column) ?? []);
       const [worst] = present(counts);
@@ -101,7 +101,7 @@ function featureRows(state, { shown, rows }) {
 
 function caseRows(state, shown, rows) {
   return rows.map((row) =>
-    gridRow(row.case.name, shown, (column) => {
+    gridRow(row.case.label, shown, (column) => {
       const result = row.case.results.find((each) => each.column === column);
       if (!result) return "";
       // A result that the filters leave out stays as a bare mark: the release that passes is half of the answer.
@@ -170,11 +170,11 @@ function showFilters(state, view) {
     else if (input.type === "radio") input.checked = input.value === view;
     else if (input.value !== (state[input.name] ?? "")) input.value = state[input.name] ?? "";
   }
-  const remove = (name, text) => h("a", { class: "chip none", href: link({ ...state, [name]: "" }), title: "Remove this filter" }, `${text} ×`);
+  const remove = (name, text, rest) => h("a", { class: "chip none", href: link({ ...state, [name]: rest }), title: "Remove this filter" }, `${text} ×`);
   const problem = problems.find(({ key }) => key === state.problem);
   fill(
     byId("applied"),
-    state.feature && remove("feature", state.feature),
+    state.feature?.map((key) => remove("feature", key, state.feature.filter((other) => other !== key))),
     state.problem && remove("problem", problem?.bug ?? problem?.title ?? state.problem),
     FILTERS.some((name) => state[name]) && h("a", { href: "#", onclick: () => jumpTo("results") }, "Clear filters"),
   );
