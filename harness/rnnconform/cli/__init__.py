@@ -8,16 +8,18 @@ import pkgutil
 import sys
 
 from rnnconform.cli._app import app
+from rnnconform.cli._streams import outliving_readers
 from rnnconform.results.errors import InputError
 
 
 def main() -> None:
     for module in pkgutil.iter_modules(__path__):
         importlib.import_module(f"{__name__}.{module.name}")
-    try:
-        app(prog_name="rnnconform")
-    except (InputError, OSError) as error:
-        from rnnconform.report.terminal import printable
+    with outliving_readers():
+        try:
+            app(prog_name="rnnconform")
+        except (InputError, OSError) as error:
+            from rnnconform.report.terminal import printable
 
-        print(printable(str(error)), file=sys.stderr)
-        sys.exit(2)
+            print(printable(str(error)), file=sys.stderr)
+            sys.exit(2)
