@@ -1,5 +1,6 @@
 """Case files and ledgers as people type and save them."""
 
+import json
 import re
 import textwrap
 
@@ -29,9 +30,7 @@ def read(tmp_path):
         path = tmp_path / "déjà vu" / "my.rnn.yaml"
         path.parent.mkdir(exist_ok=True)
         path.write_bytes(content if isinstance(content, bytes) else textwrap.dedent(content).encode())
-        cases = load([path.parent])
-        Plan(Settings()).checks(cases)
-        return [written.case for written in cases]
+        return [written.case for written in Plan(Settings()).load([path.parent])]
 
     return read
 
@@ -114,8 +113,9 @@ def test_a_name_stays_text(read, name):
     ids=lambda value: str(value)[:30],
 )
 def test_a_mistake_gets_its_line_and_the_way_out(read, lines, line, words):
-    with pytest.raises(InputError, match=rf"my\.rnn\.yaml:{line}: .*{words}"):
+    with pytest.raises(InputError, match=rf"my\.rnn\.yaml:{line}: .*{words}") as raised:
         read("cases:\n  - name: mine\n    cell: lstm\n" + textwrap.indent(lines, "    ") + "\n")
+    assert "\n" not in str(raised.value)
 
 
 ALIASES = "x-0: &a0 [x, x]\n" + "".join(f"x-{n}: &a{n} [*a{n - 1}, *a{n - 1}]\n" for n in range(1, 60))
@@ -143,6 +143,89 @@ ALIASES = "x-0: &a0 [x, x]\n" + "".join(f"x-{n}: &a{n} [*a{n - 1}, *a{n - 1}]\n"
 def test_a_faulty_file_gets_its_cause(read, content, words):
     with pytest.raises(InputError, match=rf"my\.rnn\.yaml:\d+: .*{words}"):
         read(content)
+
+
+def places(error):
+    return re.findall(r"^.*[/\\](\S+:\d+): ", str(error), re.MULTILINE)
+
+
+@pytest.mark.parametrize(
+    ("lines", "wrong"),
+    [
+        ("unit: 3\nsteps: many\nbias: true\ndirection: sideways\ntargets: [pytorch]", [4, 5, 7, 8]),
+        ("chunks: 7\nmerge: sum\nreset_after: false\nlengths: [9]", [4, 5, 6, 7]),
+        ("units: 3\nunits: 4\nsteps: -1", [5, 6]),
+        ("layers: 1000000000000\nchunks: 7", [4, 5]),
+        ("head: {unit: 3}", [4]),
+        ("head: {width: 3}", [4, 4]),
+        ("unit: 3\nmatrix:\n  seed: [1, 2, 3]\n  steps: [1, many, few]", [4, 7, 7]),
+        ("matrix:\n  seed: [1, 2, 3]\n  chunks: [1, 8, 9]", [6]),
+        ("name2: a\nmatrix: {units: [3, 4]}\nexclude:\n  - units: 5\n  - unit: 3", [4, 7, 8]),
+        ("coverage: 9\nsteps: many\nhead: {activation: relu}\nmatrix: {head.units: [2]}", [4, 5]),
+        ("include:\n  - {steps: many}\n  - {chunks: 7}\n  - {chunks: 8}", [5, 6, 7]),
+        (f"unit: 3\nmatrix:\n  steps: {[*range(299), 'many']}\n  seed: {list(range(300))}", [4, 6]),
+    ],
+    ids=lambda value: str(value)[:30],
+)
+def test_each_mistake_of_a_case_is_listed_once(read, lines, wrong):
+    with pytest.raises(InputError) as raised:
+        read("cases:\n  - name: mine\n    cell: lstm\n" + textwrap.indent(lines, "    ") + "\n")
+    assert places(raised.value) == [f"my.rnn.yaml:{line}" for line in wrong]
+
+
+def test_each_mistake_of_a_ledger_is_listed(tmp_path):
+    (ledger := tmp_path / "bugs.yaml").write_text(
+        textwrap.dedent("""\
+        - id: a
+          step: orb
+          targets: [troch]
+          fault: mask_ignred
+          when:
+            cel: gru
+            steps: {min: NaN}
+          reason: r
+        - {id: a, reason: r, where: here}
+        """)
+    )
+    with pytest.raises(InputError) as raised:
+        Plan(Settings(known=[ledger])).read_ledgers()
+    assert places(raised.value) == [f"bugs.yaml:{line}" for line in (2, 3, 4, 6, 7, 9, 9, 9, 9)]
+
+
+@pytest.mark.parametrize(("files", "each"), [(1, 50), (1, 51), (3, 20), (60, 1), (2, 500)])
+def test_at_most_fifty_mistakes_are_listed(tmp_path, files, each):
+    for file in range(files):
+        (tmp_path / f"{file}.rnn.yaml").write_text("cases:\n" + "  - {name: a, cell: gur}\n" * each)
+    with pytest.raises(InputError) as raised:
+        load([tmp_path])
+    assert len(places(raised.value)) == 50
+    assert ("may be more" in str(raised.value)) == (files * each > 50)
+
+
+NAME = 'a/b "c" \\ud83d \N{GRINNING FACE} \t\x7f\x85 \u2028 é: #'
+DUMPED = {"cases": [{"name": NAME, "cell": "gru", "scale": 1e-05, "bias": False, "head": None, "tags": ["null"]}]}
+STYLES = [{}, {"indent": "\t"}, {"indent": 0}, {"separators": (",", ":")}, {"ensure_ascii": False, "sort_keys": True}]
+
+
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16"])
+@pytest.mark.parametrize("style", STYLES, ids=str)
+def test_json_as_python_writes_it(tmp_path, style, encoding):
+    (tmp_path / "my.rnn.json").write_text(json.dumps(DUMPED, **style).replace("/", "\\/"), encoding)
+    assert [one.case for one in load([tmp_path])] == [
+        Case(name=NAME, cell="gru", scale=1e-5, bias=False, tags=["null"])
+    ]
+
+
+@pytest.mark.parametrize("number", ["inf", "-inf", "nan"])
+def test_a_mistake_in_json_has_its_line(read, number):
+    with pytest.raises(InputError, match=r":6: 'clip' cannot be .*(finite|greater)"):
+        read(json.dumps({"cases": [{"name": NAME, "cell": "gru", "clip": float(number)}]}, indent="\t").encode())
+
+
+def test_a_ledger_in_json(tmp_path):
+    entry = {"id": "a", "reason": NAME, "step": "ort", "fault": "mask_ignored", "when": {"steps": {"max": 1e999}}}
+    (ledger := tmp_path / "bugs.json").write_text(json.dumps([entry], indent="\t"))
+    assert Plan(Settings(known=[ledger])).bugs(["a"])[0].reason == NAME
 
 
 def test_matrix_exclude_and_include(read):
@@ -182,7 +265,7 @@ def test_a_faulty_ledger_entry(tmp_path, fields, words):
     ledger = tmp_path / "bugs.yaml"
     ledger.write_text(f"known:\n  - {{id: a, {fields}}}\n")
     with pytest.raises(InputError, match=rf"bugs\.yaml:2: .*{words}"):
-        Plan(Settings(known=[ledger]))
+        Plan(Settings(known=[ledger])).read_ledgers()
 
 
 @pytest.mark.parametrize(

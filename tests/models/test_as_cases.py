@@ -17,7 +17,7 @@ from rnnconform.suite.loading import load_file
 def cases_of(model, folder):
     path = folder / "model.rnn.yaml"
     path.write_text(case_file(load(model, to_run=True)), "utf-8")
-    return [located.case for located in load_file(path)]
+    return [located.case for located in load_file(path, {})]
 
 
 def masked(*stack):

@@ -41,7 +41,7 @@ LEAST = {"name": "a", "cell": "lstm", "features": 1, "units": 1, "batch": 1, "st
     ],
 )
 def test_only_what_the_failure_needs_is_left(fails, needed, most_runs):
-    check = Check(LocatedCase(Case.model_validate(LOADED), Path("a.rnn.yaml"), 1, 1), all_targets()["torch"])
+    check = Check(LocatedCase(Case.model_validate(LOADED), Path("a.rnn.yaml"), 1), all_targets()["torch"])
     search = Search(check, check.case, lambda check: check.case, fails)
     search.shrink()
     assert set_fields(search.case) == {key: value for key, value in (LEAST | needed).items() if value is not None}

@@ -54,6 +54,7 @@ def hunt(
     kept: dict[Suspect, Kept] = {}
     stopped_by = stop_on_signals()
     with Session(settings) as session, _progress() as show:
+        session.plan.read_ledgers()
         folders.prepare(out)
         search = Hunt(session, seed, show)
         try:

@@ -12,11 +12,10 @@ from rnnconform.cli._app import Keywords, Paths, app, say
 def list_cases(paths: Paths = None, keywords: Keywords = "") -> None:
     """Print the name of every case, with its matrix expanded."""
     from rnnconform.runner.plan import Plan, Settings
-    from rnnconform.suite.loading import load
     from rnnconform.suite.selection import selector
 
-    cases = load(paths or ())
     plan = Plan(Settings())
+    cases = plan.load(paths or ())
     selected = selector(keywords, {written.case.name for written in cases})
     names = (
         written.case.name

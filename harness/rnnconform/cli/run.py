@@ -111,9 +111,7 @@ def export(
 
 
 def _select(plan: "Plan", paths: list[Path] | None, keywords: str) -> "list[Check]":
-    from rnnconform.suite.loading import load
-
-    checks = plan.checks(load(paths or ()), keywords)
+    checks = plan.checks(plan.load(paths or ()), keywords)
     if not checks:
         cause = f"-k {keywords!r} matches no case on these targets" if keywords else "no case runs on these targets"
         say(f"Nothing to do: {cause}; `rnnconform list` shows the cases.")

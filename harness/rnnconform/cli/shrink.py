@@ -34,11 +34,10 @@ def shrink(
     from rnnconform.search.shrink.proof import reproduce
     from rnnconform.search.shrink.sameness import same_failure
     from rnnconform.search.shrink.search import Search
-    from rnnconform.suite.loading import load
 
     settings = Settings(targets=targets or (), known=known or (), device=device, cache=not no_cache, timeout=timeout)
     with Session(settings) as session:
-        check = _only(session.plan.checks(load(paths or ()), keywords), keywords)
+        check = _only(session.plan.checks(session.plan.load(paths or ()), keywords), keywords)
         output.check_folder(out)
         session.require_device([check])
         first = session.check(check)

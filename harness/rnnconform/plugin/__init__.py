@@ -8,7 +8,7 @@ from typing import Any
 
 import pytest
 
-from rnnconform.suite.naming import is_case_file, is_yaml
+from rnnconform.suite.naming import is_case_file, is_yaml_or_json
 
 NOT_JUDGED_BECAUSE = "rnnconform_not_judged"  # an attribute of the reports of our items; empty where one was judged
 
@@ -67,7 +67,7 @@ def pytest_xdist_node_collection_finished(node: Any, ids: Sequence[str]) -> None
 
 
 def pytest_collect_file(file_path: Path, parent: pytest.Collector) -> pytest.Collector | None:
-    named = is_yaml(file_path) and parent.session.isinitpath(file_path)
+    named = is_yaml_or_json(file_path) and parent.session.isinitpath(file_path)
     if not (is_case_file(file_path) or (named and _lists_cases(file_path))):
         return None
     from rnnconform.plugin.items import CaseFile
@@ -76,14 +76,14 @@ def pytest_collect_file(file_path: Path, parent: pytest.Collector) -> pytest.Col
 
 
 def is_case_id(id: str) -> bool:
-    return id.endswith("]") and _names_yaml(id.partition("::")[0])
+    return id.endswith("]") and _names_a_file_of_ours(id.partition("::")[0])
 
 
 @cache  # a large project has many ids for each file, and every worker sends them all
-def _names_yaml(file: str) -> bool:
-    return is_yaml(Path(file))
+def _names_a_file_of_ours(file: str) -> bool:
+    return is_yaml_or_json(Path(file))
 
 
 def _lists_cases(path: Path) -> bool:
-    """Other plugins have YAML files of their own."""
+    """Other plugins have YAML and JSON files of their own."""
     return b"cell" in path.read_bytes().replace(b"\0", b"")

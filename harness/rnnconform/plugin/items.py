@@ -14,7 +14,9 @@ from rnnconform.results.records import FAILING, NOT_JUDGED, Result
 from rnnconform.runner.jobs import Check, jobs_of
 from rnnconform.runner.plan import Settings
 from rnnconform.runner.session import Session
-from rnnconform.suite.loading import LocatedCase, add_cases, load_file
+from rnnconform.suite.loading import LocatedCase, load_file
+from rnnconform.suite.mistakes import FaultyFiles, Mistakes
+from rnnconform.targets import matching
 
 
 class CollectedCases:
@@ -31,8 +33,9 @@ class CollectedCases:
                 cache=not config.getoption("rnn_no_cache"),
             )
         )
-        self.cases: dict[str, LocatedCase] = {}
-        self.files: dict[Path, list[LocatedCase]] = {}
+        self._cases: dict[str, LocatedCase] = {}
+        self._files: dict[Path, list[LocatedCase]] = {}
+        self._listed: set[str] = set()  # mistakes
         self._in_xdist = hasattr(config, "workerinput")
         self._coming: Iterator[Result] | None = None
         self._arrived: dict[tuple[str, str], Result] = {}
@@ -44,6 +47,20 @@ class CollectedCases:
         found = config.pluginmanager.get_plugin(cls.NAME)
         assert isinstance(found, cls)
         return found
+
+    def checks_of(self, file: Path) -> list[Check]:
+        try:
+            with Mistakes() as mistakes:
+                if file not in self._files:
+                    with mistakes.gathering():
+                        self._files[file] = load_file(file, self._cases, matching)
+                self.session.plan.read_ledgers([file])
+        except FaultyFiles as error:
+            # One ledger serves many files.
+            new = [line for line in error.lines if line not in self._listed]
+            self._listed.update(new)
+            raise FaultyFiles(new or ["its ledger has the mistakes listed above"], stopped=error.stopped) from None
+        return self.session.plan.checks(self._files[file])
 
     def result_of(self, item: "CaseItem") -> Result:
         # An xdist worker learns its items one by one, and keeps one worker process. Alone, pytest lets the runner
@@ -87,11 +104,7 @@ class CollectedCases:
 class CaseFile(pytest.File):
     def collect(self) -> Iterator[pytest.Item]:
         try:
-            collection = CollectedCases.of(self.config)
-            if self.path not in collection.files:
-                collection.files[self.path] = list(load_file(self.path))
-                add_cases(collection.cases, collection.files[self.path])
-            checks = collection.session.plan.checks(collection.files[self.path])
+            checks = CollectedCases.of(self.config).checks_of(self.path)
         except InputError as error:
             raise self.CollectError(printable(str(error))) from None
         for check in checks:

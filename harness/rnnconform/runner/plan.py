@@ -14,7 +14,8 @@ from rnnconform.results.records import Environment, KnownBug, Result
 from rnnconform.runner.handover import Handover
 from rnnconform.runner.jobs import Check
 from rnnconform.suite import ledger
-from rnnconform.suite.loading import BUILT_IN, LocatedCase, ledgers_in
+from rnnconform.suite.loading import BUILT_IN, LocatedCase, case_files, ledgers_in, load_file
+from rnnconform.suite.mistakes import Mistakes
 from rnnconform.suite.naming import is_case_file
 from rnnconform.suite.selection import selector
 from rnnconform.targets import DEFAULT, all_targets, matching
@@ -47,8 +48,26 @@ class Plan:
                 raise InputError(f"the target {name} is unavailable: {missing}")
         self._ledgers: dict[Path, list[ledger.Entry]] = {}
         self._ledgers_in = cache(ledgers_in)
-        self._given = [entry for file in settings.known for entry in self._ledger(file)]
         self._folders: dict[Path, tuple[list[ledger.Entry], list[ledger.Entry], str]] = {}
+
+    def load(self, paths: Sequence[Path]) -> list[LocatedCase]:
+        """The cases under these paths. Raises with every mistake in them and in their ledgers."""
+        found: dict[str, LocatedCase] = {}
+        with Mistakes() as mistakes:
+            files = case_files(paths, mistakes)
+            for file in files:
+                with mistakes.gathering():
+                    load_file(file, found, matching)
+            self.read_ledgers(files)
+        return list(found.values())
+
+    def read_ledgers(self, beside: Iterable[Path] = ()) -> None:
+        """Those of the settings, and those beside these case files. Raises with every mistake in them."""
+        files = [*self.settings.known, *(found for file in beside for found in self._ledgers_in(file.parent))]
+        with Mistakes() as mistakes:
+            for file in {file.resolve(): file for file in files}.values():
+                with mistakes.gathering():
+                    self._ledger(file)
 
     def checks(self, cases: Sequence[LocatedCase], keywords: str = "") -> list[Check]:
         selected = selector(keywords, {written.case.name for written in cases})
@@ -115,6 +134,7 @@ class Plan:
         )
 
     def bugs(self, ids: Iterable[str]) -> list[KnownBug]:
+        self.read_ledgers()
         entries = {entry.id: entry for entries in reversed(self._ledgers.values()) for entry in entries}
         return [entries[id].summary(targets_of(entries[id])) for id in sorted(set(ids))]
 
@@ -122,10 +142,7 @@ class Plan:
         self._file_facts(written.file)  # a faulty ledger is refused before anything runs
         if not (patterns := written.case.targets):
             return self.names
-        try:
-            allowed = matching(patterns)
-        except InputError as error:
-            raise InputError(f"{written.file}:{written.targets_line}: {error}") from None
+        allowed = matching(patterns)
         # A case that names a target outright asks for it, unless the run has been told which to use.
         asked = [] if self.settings.targets or self.handover else [name for name in allowed if name in patterns]
         return list(dict.fromkeys([name for name in self.names if name in allowed] + asked))
@@ -179,8 +196,8 @@ class Plan:
     def _file_facts(self, file: Path) -> tuple[list[ledger.Entry], list[ledger.Entry], str]:
         """For a case file: the entries that excuse, those that are only quoted, and its path in a command."""
         if file not in self._folders:
-            beside = [entry for found in self._ledgers_in(file.parent) for entry in self._ledger(found)]
-            excusing = self._given + beside
+            ledgers = [*self.settings.known, *self._ledgers_in(file.parent)]
+            excusing = [entry for found in ledgers for entry in self._ledger(found)]
             ids = {entry.id for entry in excusing}
             quoted = [entry for entry in self._ledger(BUILT_IN / ledger.NAME) if entry.id not in ids]
             shown = str(file.relative_to(Path.cwd()) if file.is_relative_to(Path.cwd()) else file)

@@ -1,10 +1,12 @@
-"""YAML as lists, mappings and text, each with its line.
+"""YAML or JSON as lists, mappings and text, each with its line.
 
 Scalars stay text, and the schema gives them their type. So `1e-3`, `"20"` and `yes` mean what their field needs,
 and a case named `no` keeps its name.
 """
 
 import codecs
+import json
+import re
 from collections.abc import Iterable, Iterator
 from pathlib import Path
 from typing import Any
@@ -13,8 +15,10 @@ import yaml
 
 from rnnconform.results.errors import InputError
 from rnnconform.suite import limits
+from rnnconform.suite.mistakes import Mistakes
 
 NULLS = ("", "~", "null", "Null", "NULL")
+JSON_STRING = re.compile(r'"(?:[^"\\]++|\\.)*+"')
 
 
 class LocatedDict(dict[str, Any]):
@@ -45,8 +49,23 @@ def _is_binary(data: bytes) -> bool:
     return not is_wide and sum(0 < byte < 9 for byte in data[:65536]) > 3
 
 
-def read(path: Path) -> Any:
-    builder = _Builder()
+def _json_as_yaml(data: bytes) -> bytes:
+    """JSON on the same lines, in the forms that YAML shares. Anything else is left as it is."""
+    try:
+        json.loads(data)
+    except (ValueError, RecursionError):
+        return data
+
+    def escaped(string: re.Match[str]) -> str:
+        """YAML refuses JSON's surrogate pairs, and some characters that JSON leaves raw."""
+        return '"' + json.loads(string[0]).encode("unicode_escape").decode().replace('"', '\\"') + '"'
+
+    return JSON_STRING.sub(escaped, data.decode(json.detect_encoding(data))).replace("\t", " ").encode()
+
+
+def read(path: Path, mistakes: Mistakes) -> Any:
+    """Raises at a mistake that the rest of the file cannot be read past."""
+    builder = _Builder(path, mistakes)
     try:
         with path.open("rb") as file:
             data = file.read(limits.FILE_BYTES + 1)
@@ -55,6 +74,7 @@ def read(path: Path) -> Any:
             raise InputError(f"{path}: it is a binary file, not a case file; {way_out}")
         if len(data) > limits.FILE_BYTES:
             raise ValueError(f"the file's size is past the limit of {limits.FILE_BYTES:,} bytes; split it")
+        data = _json_as_yaml(data)
         return builder.document(yaml.parse(data, Loader=yaml.CSafeLoader))
     except OSError as error:
         raise InputError(f"{path}: cannot be read: {error.strerror}") from None
@@ -64,6 +84,8 @@ def read(path: Path) -> Any:
     except yaml.MarkedYAMLError as error:
         line = error.problem_mark.line if error.problem_mark else 0
         raise InputError(f"{path}:{line + 1}: {_syntax_error(error.problem or '', data, line)}") from None
+    except InputError:
+        raise
     except ValueError as error:
         raise InputError(f"{path}:{builder.line}: {error}") from None
 
@@ -72,6 +94,8 @@ def _syntax_error(problem: str, data: bytes, line: int) -> str:
     lines = [text.decode(errors="replace") for text in data.splitlines()[max(line - 1, 0) : line + 1]]
     if "nesting depth" in problem:  # the parser reads ahead, and may meet its own limit before ours
         return f"the nesting is past the limit of {limits.NESTING}; flatten the file"
+    if data.lstrip().startswith((b"{", b"[")):
+        return f"not valid JSON or YAML: {problem}, at {''.join(lines[-1:]).strip()[:60]!r}"
     if any(text.lstrip(" ").startswith("\t") for text in lines):
         return "a tab cannot indent YAML; use spaces"
     if any("\N{NO-BREAK SPACE}" in text for text in lines):
@@ -82,8 +106,9 @@ def _syntax_error(problem: str, data: bytes, line: int) -> str:
 class _Builder:
     """Builds from the parser's events, so that a limit stops it before the work is done."""
 
-    def __init__(self) -> None:
+    def __init__(self, path: Path, mistakes: Mistakes) -> None:
         self.line = 1
+        self._path, self._mistakes = path, mistakes
         self._values = 0
         self._anchors: dict[str, tuple[Any, int]] = {}  # each with the number of values in it
 
@@ -135,7 +160,8 @@ class _Builder:
             if not isinstance(key, str):
                 raise ValueError("a key must be a name")
             if key in node:
-                raise ValueError(f"duplicate key {key!r}, first on line {node.lines[key]}; keep one of them")
+                message = f"duplicate key {key!r}, first on line {node.lines[key]}; keep one of them"
+                self._mistakes.add(self._path, self.line, message)
             node.lines[key] = self.line
             node[key] = self._node(next(self._events), depth)
         merged = node.pop("<<", [])

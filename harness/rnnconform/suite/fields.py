@@ -42,6 +42,14 @@ class Misfit(ValueError):
         self.field = field
 
 
+class SeveralMisfits(ValueError):
+    """For a validator, which can raise only once."""
+
+    def __init__(self, misfits: list[Misfit]) -> None:
+        super().__init__("; ".join(map(str, misfits)))
+        self.misfits = misfits
+
+
 def lowered(value: Any) -> Any:
     return value.strip().lower() if isinstance(value, str) else value
 

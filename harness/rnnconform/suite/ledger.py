@@ -1,7 +1,8 @@
 """Ledgers: the upstream bugs that are known, each as narrow as the bug."""
 
 import math
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from contextlib import suppress
 from fnmatch import fnmatchcase
 from pathlib import Path
 from typing import Annotated, Any, Literal, Self, get_args
@@ -11,15 +12,15 @@ from packaging.version import Version
 from pydantic import AfterValidator, Field, ValidationError, field_validator, model_validator
 
 from rnnconform.faults import FAULTS
-from rnnconform.results.errors import InputError
 from rnnconform.results.findings import Finding, signature
 from rnnconform.results.records import EntryKind, KnownBug
 from rnnconform.suite import document
 from rnnconform.suite.case import Case
-from rnnconform.suite.fields import ErrorPattern, Misfit, Model, OneOrMore, Word, typed
+from rnnconform.suite.fields import ErrorPattern, Misfit, Model, OneOrMore, SeveralMisfits, Word, typed
 from rnnconform.suite.loading import read_entries
 from rnnconform.suite.matrix import check_key, selects, value_at
 from rnnconform.suite.messages import explain, suggestion
+from rnnconform.suite.mistakes import Mistakes
 
 NAME = "known.yaml"
 OPERATORS = {"min", "max", "not", "has", "differs_from"}  # of a condition in `when`
@@ -33,6 +34,12 @@ def _version_range(text: str) -> str:
     except InvalidSpecifier:
         raise ValueError(f"{text!r} is not a version range; write one such as '>=3.10,<3.16' or '==2.13.*'") from None
     return text
+
+
+def _fault_name(name: str) -> str:
+    if name not in FAULTS:
+        raise ValueError(f"there is no fault {name!r}; {suggestion(name, sorted(FAULTS))}")
+    return name
 
 
 # The other codes stand for wrong numbers, which only a fault excuses, for a case's own claims, or for our own failures.
@@ -84,19 +91,31 @@ class Symptom(ErrorPattern):
         return same_values and seen[:1] == [value_at(resolved, "traced_at.steps")] != right[:1]
 
 
-class Entry(Model):
+class Scope(Model):
+    """The targets and releases that an entry is about."""
+
+    step: OneOrMore[Word[str]] = ()  # it applies to any route that has one of these, and blames that one
+    targets: OneOrMore[Word[str]] = ()
+    versions: dict[Word[str], Annotated[str, AfterValidator(_version_range)]] = {}
+
+    def covers(self, target: str, steps: Iterable[str]) -> bool:
+        named = not self.targets or any(fnmatchcase(target, pattern) for pattern in self.targets)
+        return named and (not self.step or self.blamed(steps) is not None)
+
+    def blamed(self, steps: Iterable[str]) -> str | None:
+        return next((step for step in steps if step in self.step), None)
+
+
+class Entry(Scope):
     id: Text
     kind: Word[EntryKind] = "bug"
     silent: bool | None = None  # None leaves it to what the entry matches
-    step: OneOrMore[Word[str]] = ()  # it applies to any route that has one of these, and blames that one
-    targets: OneOrMore[Word[str]] = ()
     device: Word[Literal["cpu", "cuda"]] | None = None  # None if it has the bug on any
-    versions: dict[Word[str], Annotated[str, AfterValidator(_version_range)]] = {}
     free: dict[Word[str], str] = {}
     when: tuple[dict[str, Any], ...] = ({},)  # alternatives
     reason: Text
     link: str | None = None
-    fault: Word[str] | None = None
+    fault: Word[Annotated[str, AfterValidator(_fault_name)]] | None = None
     where: str | None = None  # narrows the fault to one of its variants
     error: OneOrMore[Symptom] = ()  # alternatives
     sometimes: bool = False  # it depends on more than `when` can say, so a pass is no sign of a fix
@@ -105,27 +124,33 @@ class Entry(Model):
     @classmethod
     def _names_fields(cls, when: Any) -> Any:
         alternatives = when if isinstance(when, list) else [when]
-        for alternative in alternatives:
-            for key, wanted in alternative.items() if isinstance(alternative, dict) else ():
-                if key not in ("target", "route"):
-                    check_key(key)
-                    _check_condition(key, wanted)
+        misfits = [
+            Misfit(key, f"when: {message}")
+            for alternative in alternatives
+            if isinstance(alternative, dict)
+            for key, wanted in alternative.items()
+            for message in _condition_mistakes(key, wanted)
+        ]
+        if misfits:
+            raise SeveralMisfits(misfits)
         return typed(alternatives)
 
     @model_validator(mode="after")
     def _is_checkable(self) -> Self:
-        if not (self.step or self.targets):
-            raise ValueError("give the 'step' of the route that has the bug, or the 'targets' that show it")
-        if not (self.fault or self.error):
-            raise ValueError("give 'fault', 'error' or both, so that the bug is checked to be wrong in the known way")
-        if self.fault and self.fault not in FAULTS:
-            raise Misfit("fault", f"there is no fault {self.fault!r}; {suggestion(self.fault, sorted(FAULTS))}")
-        if self.where is not None and not self.fault:
-            raise Misfit("where", "'where' applies only to a 'fault'")
-        if self.silent is not None and self._matches_in_silence not in (None, self.silent):
-            shown = "no wrong numbers or shapes" if self.silent else "wrong numbers or shapes that come with no error"
-            raise Misfit("silent", f"this entry matches {shown}; correct 'silent', or leave it out")
+        if misfits := list(self._misfits()):
+            raise SeveralMisfits(misfits)
         return self
+
+    def _misfits(self) -> Iterator[Misfit]:
+        if not (self.step or self.targets):
+            yield Misfit("step", "give the 'step' of the route that has the bug, or the 'targets' that show it")
+        if not (self.fault or self.error):
+            yield Misfit("fault", "give 'fault', 'error' or both, so that a case is checked to fail in the known way")
+        elif self.silent is not None and self._matches_in_silence not in (None, self.silent):
+            shown = "no wrong numbers or shapes" if self.silent else "wrong numbers or shapes that come with no error"
+            yield Misfit("silent", f"this entry matches {shown}; correct 'silent', or leave it out")
+        if self.where is not None and not self.fault:
+            yield Misfit("where", "'where' applies only to a 'fault'")
 
     @property
     def is_silent(self) -> bool | None:
@@ -158,13 +183,6 @@ class Entry(Model):
             and any(all(_holds(wanted, key, resolved) for key, wanted in one.items()) for one in self.when)
         )
 
-    def covers(self, target: str, steps: Iterable[str]) -> bool:
-        named = not self.targets or any(fnmatchcase(target, pattern) for pattern in self.targets)
-        return named and (not self.step or self.blamed(steps) is not None)
-
-    def blamed(self, steps: Iterable[str]) -> str | None:
-        return next((step for step in steps if step in self.step), None)
-
     def summary(self, targets: Iterable[str]) -> KnownBug:
         return KnownBug(
             id=self.id,
@@ -179,21 +197,26 @@ class Entry(Model):
         )
 
 
-def read_ledger(file: Path, check_targets: Callable[[Entry], None]) -> list[Entry]:
-    entries: dict[str, Entry] = {}
-    for written in read_entries(file, "known", bare=True):
-        try:
-            entry = Entry.model_validate(written)
-        except ValidationError as error:
-            path, message = explain(error, Entry)
-            raise InputError(f"{file}:{document.line_of(written, path)}: {message}") from None
-        try:
-            check_targets(entry)
-        except InputError as error:
-            raise InputError(f"{file}:{written.line}: {error}") from None
-        if entries.setdefault(entry.id, entry) is not entry:
-            raise InputError(f"{file}:{written.line}: two entries have the id {entry.id!r}; rename one")
-    return list(entries.values())
+def read_ledger(file: Path, scope_mistakes: Callable[[Scope], Iterable[tuple[str, str]]]) -> list[Entry]:
+    """`scope_mistakes` knows the targets, and gives the field and the message of each mistake in naming them."""
+    entries: list[Entry] = []
+    ids: set[str] = set()
+    with Mistakes() as mistakes:
+        for written in read_entries(file, "known", mistakes, bare=True):
+            try:
+                entries.append(Entry.model_validate(written))
+            except ValidationError as error:
+                for path, message in explain(error.errors(), Entry):
+                    mistakes.add(file, document.line_of(written, path), message)
+            with suppress(ValidationError):  # it was listed above
+                scope = Scope.model_validate({key: written.get(key) for key in Scope.model_fields})
+                for field, message in scope_mistakes(scope):
+                    mistakes.add(file, document.line_of(written, [field]), message)
+            if isinstance(id := written.get("id"), str):
+                if id in ids:
+                    mistakes.add(file, written.line, f"two entries have the id {id!r}; rename one")
+                ids.add(id)
+    return entries
 
 
 def _holds(wanted: Any, key: str, resolved: Mapping[str, Any]) -> bool:
@@ -212,18 +235,25 @@ def _holds(wanted: Any, key: str, resolved: Mapping[str, Any]) -> bool:
     return selects(wanted, value) or (isinstance(value, dict) and "name" in value and selects(wanted, value["name"]))
 
 
-def _check_condition(key: str, wanted: Any) -> None:
-    """Raise if the field can never have the wanted value: such an entry would excuse nothing, in silence."""
-    if isinstance(wanted, dict) and wanted.keys() <= OPERATORS:
-        if not all(isinstance(typed(wanted.get(bound, 0)), int | float) for bound in ("min", "max")):
-            raise ValueError(f"'min' and 'max' of {key!r} must be numbers")
-        if "differs_from" in wanted:
+def _condition_mistakes(key: str, wanted: Any) -> Iterator[str]:
+    """An entry that wants a value which the field can never have would excuse nothing, in silence."""
+    if key in ("target", "route"):
+        return
+    is_comparison = isinstance(wanted, dict) and wanted.keys() <= OPERATORS
+    try:
+        check_key(key)
+        if is_comparison and "differs_from" in wanted:
             check_key(str(wanted["differs_from"]))
+    except ValueError as error:
+        yield str(error)
         return
-    if "." in key or key in ("lengths", "name"):
-        return
-    for value in wanted if isinstance(wanted, list) else [wanted]:
-        try:
-            Case.model_validate({"name": "any", "cell": "lstm"} | {key: value})
-        except ValidationError as error:
-            raise ValueError(explain(error, Case)[1]) from None
+    if is_comparison:
+        bounds = [typed(wanted.get(bound, 0)) for bound in ("min", "max")]
+        if not all(isinstance(bound, int | float) and bound == bound for bound in bounds):  # NaN is no number
+            yield f"'min' and 'max' of {key!r} must be numbers"
+    elif "." not in key and key not in ("lengths", "name"):
+        for value in wanted if isinstance(wanted, list) else [wanted]:
+            try:
+                Case.model_validate({"name": "any", "cell": "lstm"} | {key: value})
+            except ValidationError as error:
+                yield from (message for _, message in explain(error.errors(), Case))

@@ -5,6 +5,7 @@ NESTING = 32
 VALUES_IN_FILE = 2_000_000  # after aliases are expanded
 CASES = 100_000
 COVERAGE_COMBINATIONS = 50_000_000  # (the number of values in the matrix) to the power of the strength
+MISTAKES = 50  # that are listed at a time
 
 LAYERS = 64
 VOCABULARY = 1_000_000

@@ -1,8 +1,8 @@
 """From paths to cases."""
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, partial
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -11,14 +11,17 @@ from pydantic import ConfigDict, Field
 from rnnconform.results.errors import InputError
 from rnnconform.suite import document, limits
 from rnnconform.suite.case import DECLARED, Case
-from rnnconform.suite.fields import Model
-from rnnconform.suite.matrix import Expansion, Mistake, expand
+from rnnconform.suite.fields import Model, lowered
+from rnnconform.suite.matrix import Expansion, expand
 from rnnconform.suite.messages import unknown_field
+from rnnconform.suite.mistakes import FaultyFiles, Mistakes
 from rnnconform.suite.naming import is_case_file, is_ledger
 
 _PACKAGE = Path(__file__).resolve().parents[1]
 # A wheel holds the suite inside the package; a checkout holds it at its root.
 BUILT_IN = _PACKAGE / "cases" if (_PACKAGE / "cases").is_dir() else _PACKAGE.parents[1] / "cases"
+
+TargetCheck = Callable[[Sequence[str]], object]  # raises `InputError` at a name or pattern that fits no target
 
 
 @dataclass(frozen=True)
@@ -28,7 +31,6 @@ class LocatedCase:
     case: Case
     file: Path
     line: int  # of its entry
-    targets_line: int
 
     @cached_property
     def resolved(self) -> dict[str, Any]:
@@ -41,58 +43,82 @@ class LocatedCase:
 
 def load(paths: Sequence[Path] = ()) -> list[LocatedCase]:
     """The cases in these files and folders; with none, the built-in suite."""
-    files = {file.resolve(): file for path in paths or [BUILT_IN] for file in _case_files(path)}
     found: dict[str, LocatedCase] = {}
-    for file in files.values():
-        add_cases(found, load_file(file))
+    with Mistakes() as mistakes:
+        for file in case_files(paths, mistakes):
+            with mistakes.gathering():
+                load_file(file, found)
     return list(found.values())
+
+
+def case_files(paths: Sequence[Path], mistakes: Mistakes) -> list[Path]:
+    files: dict[Path, Path] = {}
+    for path in paths or [BUILT_IN]:
+        with mistakes.gathering():
+            files |= {file.resolve(): file for file in _case_files(path)}
+    return list(files.values())
 
 
 def ledgers_in(folder: Path) -> list[Path]:
     return sorted(file for file in folder.glob("*") if is_ledger(file) and file.is_file())
 
 
-def add_cases(found: dict[str, LocatedCase], more: Iterable[LocatedCase]) -> None:
-    for written in more:
-        name = written.case.name
-        if (first := found.setdefault(name, written)) is not written:
-            raise InputError(f"{written.place}: two cases are named {name!r} (the first at {first.place}); rename one")
-        if len(found) > limits.CASES:
-            raise InputError(f"{written.place}: the run is past the limit of {limits.CASES:,} cases; split it")
+def load_file(
+    file: Path, found: dict[str, LocatedCase], check_targets: TargetCheck = lambda patterns: None
+) -> list[LocatedCase]:
+    """Its cases. They also join `found`, the cases of the run so far, whose names they must not repeat."""
+    own: list[LocatedCase] = []
+    with Mistakes() as mistakes:
+        for entry in read_entries(file, "cases", mistakes, required=True):
+            cases = expand(entry, partial(mistakes.add, file))
+            for pattern in _target_patterns(entry, cases):
+                try:
+                    check_targets([pattern])
+                except InputError as error:
+                    mistakes.add(file, document.line_of(entry, ["targets"]), str(error))
+            located = [LocatedCase(case, file, entry.line) for case in cases]
+            own += located
+            if repeats := [one for one in located if found.setdefault(one.case.name, one) is not one]:
+                name = repeats[0].case.name
+                message = f"two cases are named {name!r} (the first at {found[name].place}); rename one"
+                mistakes.add(file, entry.line, message)
+            if max(len(found), len(own)) > limits.CASES:
+                message = f"the run is past the limit of {limits.CASES:,} cases; split it"
+                raise FaultyFiles([f"{file}:{entry.line}: {message}"], stopped=True)
+    return own
 
 
-def load_file(file: Path) -> Iterable[LocatedCase]:
-    entries = read_entries(file, "cases")
-    if not entries:
-        raise InputError(f"{file}:1: the file is empty of cases; list some under 'cases:'")
-    for entry in entries:
-        try:
-            cases = expand(entry)
-        except Mistake as mistake:
-            raise InputError(f"{file}:{mistake.line}: {mistake}") from None
-        yield from (LocatedCase(case, file, entry.line, document.line_of(entry, ["targets"])) for case in cases)
+def _target_patterns(entry: Mapping[str, Any], cases: Iterable[Case]) -> list[str]:
+    """As written too, since an entry with another mistake has no cases."""
+    written = entry.get("targets")
+    patterns = [lowered(one) for one in (written if isinstance(written, list) else [written]) if isinstance(one, str)]
+    return list(dict.fromkeys([*patterns, *(pattern for case in cases for pattern in case.targets)]))
 
 
-def read_entries(file: Path, key: str, *, bare: bool = False) -> list[document.LocatedDict]:
+def read_entries(
+    file: Path, key: str, mistakes: Mistakes, *, bare: bool = False, required: bool = False
+) -> list[document.LocatedDict]:
     """The mappings listed under the file's one key, or with `bare` also under none. `x-` keys may hold anchors."""
-    root = document.read(file)
+    root = document.read(file, mistakes)
     if root is None:
-        return []
+        root = {}
     if bare and isinstance(root, list):
         root = {key: root}
     if not isinstance(root, dict) or (key not in root and {"name", "cell", "id"} & root.keys()):
         raise InputError(f"{file}:{document.line_of(root, [])}: the file must start with '{key}:', then a list")
-    for other in root:
-        if other != key and not other.startswith("x-"):
-            hint = " (a key that only holds anchors must start with 'x-')"
-            raise InputError(f"{file}:{document.line_of(root, [other])}: {unknown_field(other, [key])}{hint}")
+    strangers = [other for other in root if other != key and not other.startswith("x-")]
+    for other in strangers:
+        hint = " (a key that only holds anchors must start with 'x-')"
+        mistakes.add(file, document.line_of(root, [other]), f"{unknown_field(other, [key])}{hint}")
     entries = root.get(key) or []
     if not isinstance(entries, list):
         raise InputError(f"{file}:{document.line_of(root, [key])}: {key!r} must be a list; start each entry with '- '")
+    if required and not (entries or strangers):
+        raise InputError(f"{file}:1: the file is empty of {key}; list some under '{key}:'")
     for index, entry in enumerate(entries):
         if not isinstance(entry, dict):
-            raise InputError(f"{file}:{document.line_of(entries, [index])}: each entry must be a mapping of fields")
-    return entries
+            mistakes.add(file, document.line_of(entries, [index]), "each entry must be a mapping of fields")
+    return [entry for entry in entries if isinstance(entry, document.LocatedDict)]
 
 
 def json_schema() -> dict[str, Any]:
@@ -126,7 +152,9 @@ def _case_files(path: Path) -> list[Path]:
     except OSError as error:
         raise InputError(f"{error.filename}: cannot be searched for case files: {error.strerror}") from None
     if not files:
-        raise InputError(f"{path}: no *.rnn.yaml file is in this folder; rename your case files, or name them outright")
+        raise InputError(
+            f"{path}: this folder has no *.rnn.yaml or *.rnn.json; rename your case files, or give their paths"
+        )
     return files
 
 

@@ -1,8 +1,8 @@
 """One entry of a case file, expanded into its cases."""
 
 import math
-from collections.abc import Iterator
-from itertools import product
+from collections.abc import Callable, Iterator
+from itertools import chain, product
 from typing import Annotated, Any, Literal
 
 from pydantic import BeforeValidator, Field, ValidationError
@@ -10,10 +10,13 @@ from pydantic import BeforeValidator, Field, ValidationError
 from rnnconform.suite import document, limits, rules
 from rnnconform.suite.case import Case
 from rnnconform.suite.covering import Exclusion, cover
-from rnnconform.suite.fields import Misfit, Model, typed
+from rnnconform.suite.fields import Model, typed
 from rnnconform.suite.messages import explain, fields_under, unknown_field
 
 Row = dict[str, Any]  # dotted field to value
+Mistake = tuple[list[Any], str]  # its path in the entry, and its message
+# Once this many cases of a matrix have failed, only those with a value that is yet untried are looked at.
+PATIENCE = 200
 
 
 class Expansion(Model):
@@ -27,30 +30,25 @@ class Expansion(Model):
     """Every combination, or fewer cases in which each combination of this many values still occurs."""
 
 
-class Mistake(Exception):
-    def __init__(self, line: int, message: str) -> None:
-        super().__init__(message)
-        self.line = line
-
-
-def expand(entry: Any) -> list[Case]:
-    """Raises `Mistake`."""
+def expand(entry: Any, complain: Callable[[int, str], None]) -> list[Case]:
+    """The entry's sound cases. `complain` gets the line and the message of each mistake."""
     base = {key: value for key, value in entry.items() if key not in Expansion.model_fields}
+    rows: list[tuple[Row, tuple[Any, ...]]] = []
     try:
         plan = Expansion.model_validate({key: value for key, value in entry.items() if key not in base})
-        rows = [(row, ("matrix",)) for row in _combinations(plan, base)]
+        if not (mistakes := list(_plan_mistakes(plan, base))):
+            rows += [(row, ("matrix",)) for row in _combinations(plan, base)]
+            rows += [(row, ("include", index)) for index, row in enumerate(plan.include)]
+            mistakes = [] if rows else [(["exclude"], "'exclude' leaves no case; narrow it")]
     except ValidationError as error:
-        path, message = explain(error, Expansion)
-        raise Mistake(document.line_of(entry, path), message) from None
+        mistakes = list(explain(error.errors(), Expansion))
     except ValueError as error:
-        path = error.path if isinstance(error, _Misplaced) else ["matrix"]
-        raise Mistake(document.line_of(entry, path), str(error)) from None
-    included = [(row, ("include", index)) for index, row in enumerate(plan.include)]
-    cases = [_case(entry, base, row, origin) for row, origin in (*rows, *included)]
-    # Even its default says something false of another cell, unless it is there for the GRUs of a matrix.
-    if all(case.cell != "gru" for case in cases) and any("reset_after" in case.model_fields_set for case in cases):
-        raise Mistake(document.line_of(entry, ["reset_after"]), str(rules.not_for_cell("reset_after", cases[0].cell)))
-    return cases
+        mistakes = [(["matrix"], str(error))]
+    if not mistakes:
+        return _cases(entry, base, rows, complain)
+    for path, message in chain(mistakes, _mistakes_outside_the_matrix(base)):
+        complain(document.line_of(entry, path), message)
+    return []
 
 
 def value_at(data: Any, key: str) -> Any:
@@ -72,21 +70,33 @@ def check_key(key: str) -> None:
             raise ValueError(unknown_field(part, choices))
 
 
-class _Misplaced(ValueError):
-    def __init__(self, path: list[Any], message: str) -> None:
-        super().__init__(message)
-        self.path = path
+def _plan_mistakes(plan: Expansion, base: Row) -> Iterator[Mistake]:
+    for key in plan.matrix:
+        if value_at(base, key) is not None:
+            yield ["matrix", key], f"{key!r} is both inside and outside the matrix; keep one of them"
+        elif outer := [other for other in plan.matrix if key.startswith(f"{other}.")]:
+            yield ["matrix", key], f"{key!r} is part of {outer[0]!r}, which the matrix also sets"
+    for index, row in enumerate(plan.exclude):
+        for key in row:
+            try:
+                check_key(key)
+                _excluded(plan, base, key, row[key])
+            except ValueError as error:
+                yield ["exclude", index, key], str(error)
+
+
+def _mistakes_outside_the_matrix(base: Row) -> Iterator[Mistake]:
+    try:
+        Case.model_validate(base)
+    except ValidationError as error:
+        # What is missing here may be in the matrix.
+        errors = [one for one in error.errors() if one["type"] != "missing"]
+        yield from explain(errors, Case, also=Expansion.model_fields)
 
 
 def _combinations(plan: Expansion, base: Row) -> list[Row]:
-    for key in plan.matrix:
-        outer = [other for other in plan.matrix if key.startswith(f"{other}.")]
-        if value_at(base, key) is not None:
-            raise _Misplaced(["matrix", key], f"{key!r} is both inside and outside the matrix; keep one of them")
-        if outer:
-            raise _Misplaced(["matrix", key], f"{key!r} is part of {outer[0]!r}, which the matrix also sets")
     sizes = [len(values) for values in plan.matrix.values()]
-    exclusions = [_exclusion(plan, base, index) for index in range(len(plan.exclude))]
+    exclusions = [_exclusion(plan, base, row) for row in plan.exclude]
     picks: Iterator[tuple[int, ...]]
     if plan.coverage == "full" or plan.coverage >= len(sizes):
         limits.check(math.prod(sizes), limits.CASES, "cases in one matrix", "use fewer values, or set 'coverage: 2'")
@@ -99,47 +109,76 @@ def _combinations(plan: Expansion, base: Row) -> list[Row]:
         least = math.prod(sorted(sizes)[-plan.coverage :])
         limits.check(least, limits.CASES, "cases in one matrix", "use fewer values, or lower 'coverage'")
         picks = cover(sizes, plan.coverage, exclusions) if all(exclusions) else iter(())
-    rows = [{key: plan.matrix[key][at] for key, at in zip(plan.matrix, pick, strict=True)} for pick in picks]
-    if not rows and not plan.include:
-        raise _Misplaced(["exclude"], "'exclude' leaves no case; narrow it")
-    return rows
+    return [{key: plan.matrix[key][at] for key, at in zip(plan.matrix, pick, strict=True)} for pick in picks]
 
 
-def _exclusion(plan: Expansion, base: Row, index: int) -> Exclusion:
-    rule = {}
-    for key, wanted in plan.exclude[index].items():
+def _exclusion(plan: Expansion, base: Row, row: Row) -> Exclusion:
+    return {axis: _excluded(plan, base, key, row[key]) for axis, key in enumerate(plan.matrix) if key in row}
+
+
+def _excluded(plan: Expansion, base: Row, key: str, wanted: Any) -> frozenset[int]:
+    """The places of the wanted values among those of the field."""
+    values, wanted = typed(plan.matrix.get(key, [value_at(base, key)])), typed(wanted)
+    alternatives = [wanted] if wanted in values or not isinstance(wanted, list) else wanted
+    if strays := [value for value in alternatives if value not in values]:
+        raise ValueError(f"no case here has {key}: {_label(strays[0])}, so it cannot be excluded; mend or remove it")
+    return frozenset(at for at, value in enumerate(values) if value in alternatives)
+
+
+def _cases(
+    entry: Any, base: Row, rows: list[tuple[Row, tuple[Any, ...]]], complain: Callable[[int, str], None]
+) -> list[Case]:
+    cases: list[Case] = []
+    failures = 0
+    tried: set[tuple[str, int]] = set()
+    blamed: set[tuple[int, str]] = set()  # the lines and fields that misfit in an earlier case
+    for row, origin in rows:
+        values = {(key, id(value)) for key, value in row.items()}
+        if failures >= PATIENCE and values <= tried:
+            continue
+        tried |= values
         try:
-            check_key(key)
-        except ValueError as error:
-            raise _Misplaced(["exclude", index, key], str(error)) from None
-        values, wanted = typed(plan.matrix.get(key, [value_at(base, key)])), typed(wanted)
-        alternatives = [wanted] if wanted in values or not isinstance(wanted, list) else wanted
-        if strays := [value for value in alternatives if value not in values]:
-            message = f"no case here has {key}: {_label(strays[0])}, so it cannot be excluded; mend or remove it"
-            raise _Misplaced(["exclude", index, key], message)
-        if key in plan.matrix:
-            rule[list(plan.matrix).index(key)] = frozenset(at for at, v in enumerate(values) if v in alternatives)
-    return rule
+            case = Case.model_validate(_filled(base, row))
+        except ValidationError as error:
+            failures += 1
+            for path, message in explain(error.errors(), Case, also=Expansion.model_fields):
+                complain(_line(entry, row, origin, path), message)
+            continue
+        misfits = [(_line(entry, row, origin, one.field.split(".", 2)), one) for one in rules.misfits(case)]
+        if not misfits:
+            cases.append(case)
+            continue
+        failures += 1
+        hint = f" (in {_labels(row)}: or drop that combination with 'exclude')" if row and origin == ("matrix",) else ""
+        for line, misfit in misfits:
+            if (line, misfit.field) not in blamed:
+                complain(line, f"{misfit}{hint}")
+        blamed |= {(line, misfit.field) for line, misfit in misfits}
+    # Even its default says something false of another cell, unless it is there for the GRUs of a matrix.
+    is_idle = not failures and all(case.cell != "gru" for case in cases)
+    if is_idle and any("reset_after" in case.model_fields_set for case in cases):
+        complain(document.line_of(entry, ["reset_after"]), str(rules.not_for_cell("reset_after", cases[0].cell)))
+    return cases
 
 
-def _case(entry: Any, base: Row, row: Row, origin: tuple[Any, ...]) -> Case:
+def _filled(base: Row, row: Row) -> Row:
     data = dict(base)
     for key, value in row.items():
         data = _with(data, key.split("."), value)
-    labels = "".join(f"[{key}:{_label(typed(value))}]" for key, value in row.items() if key != "name")
     if isinstance(data.get("name"), str):
-        data["name"] += labels
-    try:
-        return rules.check(Case.model_validate(data))
-    except ValidationError as error:
-        path, message = explain(error, Case, also=Expansion.model_fields)
-    except Misfit as error:
-        path, message = error.field.split(".", 2), str(error)
-        if labels and origin == ("matrix",):
-            message += f" (in {labels}: or drop that combination with 'exclude')"
+        data["name"] += _labels(row)
+    return data
+
+
+def _line(entry: Any, row: Row, origin: tuple[Any, ...], path: list[Any]) -> int:
+    """Of a field of a case: in the matrix or the included row, if its value comes from there."""
     dotted = ".".join(map(str, path))
     written = [key for key in row if f"{dotted}.".startswith(f"{key}.") or key.startswith(f"{dotted}.")]
-    raise Mistake(document.line_of(entry, [*origin, written[0]] if written else path), message)
+    return document.line_of(entry, [*origin, written[0]] if written else path)
+
+
+def _labels(row: Row) -> str:
+    return "".join(f"[{key}:{_label(typed(value))}]" for key, value in row.items() if key != "name")
 
 
 def _with(data: Any, path: list[str], value: Any) -> Any:

@@ -1,14 +1,15 @@
-"""A schema error as one line for the person who typed the file: the cause and the way out."""
+"""Each schema error as one line for the person who typed the file: the cause and the way out."""
 
 import difflib
 import re
 import reprlib
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from typing import Any, get_args
 
-from pydantic import BaseModel, ValidationError
+from pydantic import BaseModel
+from pydantic_core import ErrorDetails
 
-from rnnconform.suite.fields import Misfit
+from rnnconform.suite.fields import Misfit, SeveralMisfits
 
 # What the frameworks call our fields: whose name it is, and what to write.
 FOREIGN = {
@@ -52,28 +53,44 @@ def unknown_field(key: str, choices: Iterable[str]) -> str:
     return f"unknown field {key!r}; {suggestion(key, choices)}"
 
 
-def explain(error: ValidationError, model: type[BaseModel], also: Iterable[str] = ()) -> tuple[list[Any], str]:
-    """The path of the first mistake, and its message. `also` names further fields that the top level may have."""
-    # A misspelt field is the cause of the "missing" error that comes with it.
-    first = min(error.errors(), key=lambda found: found["type"] != "extra_forbidden")
-    path = [key for key in first["loc"] if key not in ("one", "each", "[key]") or first["type"] == "extra_forbidden"]
-    names = [key for key in path if isinstance(key, str)]
-    field, value = ".".join(names), reprlib.repr(first["input"])
-    if first["type"] == "extra_forbidden":
-        return path, unknown_field(names[-1], [*fields_under(model, names[:-1]), *(() if names[:-1] else also)])
-    if first["type"] == "missing":
-        return path, f"the field {field!r} is missing; add it"
-    if first["type"] == "literal_error":
-        choices = re.findall(r"[\w.-]+", first["ctx"]["expected"].replace(" or ", " "))
-        return path, f"{value} is not a value of {field!r}; {suggestion(str(first['input']), choices)}"
-    if isinstance(cause := first.get("ctx", {}).get("error"), Misfit):
-        return [*path, *cause.field.split(".", 2)], str(cause)
-    if cause and first["type"] == "value_error":
-        return path, f"{field}: {cause}" if field else str(cause)
-    wanted = re.sub(r"^Input should be |, unable to .*| or instance of .*|valid ", "", first["msg"])
+def explain(
+    errors: Sequence[ErrorDetails], model: type[BaseModel], also: Iterable[str] = ()
+) -> Iterator[tuple[list[Any], str]]:
+    """The path of each mistake, and its message. `also` names further fields that the top level may have."""
+    unknown = [error["loc"] for error in errors if error["type"] == "extra_forbidden"]
+    for error in errors:
+        if error["type"] == "missing" and _is_misspelt(error["loc"], unknown):
+            continue
+        path = [key for key in error["loc"] if key not in ("one", "each", "[key]") or error["loc"] in unknown]
+        cause = error.get("ctx", {}).get("error")
+        if isinstance(cause, Misfit | SeveralMisfits):
+            for misfit in [cause] if isinstance(cause, Misfit) else cause.misfits:
+                yield [*path, *misfit.field.split(".", 2)], str(misfit)
+        else:
+            yield path, _message(error, [key for key in path if isinstance(key, str)], model, also)
+
+
+def _is_misspelt(missing: tuple[Any, ...], unknown: Iterable[tuple[Any, ...]]) -> bool:
+    """Then the unknown field is the one mistake."""
+    beside = [str(path[-1]).lower()[:100] for path in unknown if path[:-1] == missing[:-1]]
+    return bool(difflib.get_close_matches(missing[-1], beside))
+
+
+def _message(error: ErrorDetails, names: list[str], model: type[BaseModel], also: Iterable[str]) -> str:
+    field, value = ".".join(names), reprlib.repr(error["input"])
+    if error["type"] == "extra_forbidden":
+        return unknown_field(names[-1], [*fields_under(model, names[:-1]), *(() if names[:-1] else also)])
+    if error["type"] == "missing":
+        return f"the field {field!r} is missing; add it"
+    if error["type"] == "literal_error":
+        choices = re.findall(r"[\w.-]+", error["ctx"]["expected"].replace(" or ", " "))
+        return f"{value} is not a value of {field!r}; {suggestion(str(error['input']), choices)}"
+    if error["type"] == "value_error":
+        return f"{field}: {error['ctx']['error']}" if field else str(error["ctx"]["error"])
+    wanted = re.sub(r"^Input should be |, unable to .*| or instance of .*|valid ", "", error["msg"])
     wanted = wanted.replace("tuple", "list").replace("dictionary", "mapping")
-    hint = "; to try several values, put them under 'matrix'" if isinstance(first["input"], list) and also else ""
-    return path, f"{field or 'an entry'!r} cannot be {value}: it should be {wanted}{hint}"
+    hint = "; to try several values, put them under 'matrix'" if isinstance(error["input"], list) and also else ""
+    return f"{field or 'an entry'!r} cannot be {value}: it should be {wanted}{hint}"
 
 
 def fields_under(model: type[BaseModel], path: Iterable[str]) -> list[str]:

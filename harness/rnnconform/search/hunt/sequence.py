@@ -27,7 +27,7 @@ KEEP_REFUSED = 0.1  # the share of the cases that the built-in ledger expects an
 
 def located(case: Case) -> LocatedCase:
     """As if it were in the built-in suite, whose ledger then excuses it."""
-    return LocatedCase(case, BUILT_IN / "hunt.rnn.yaml", 1, 1)
+    return LocatedCase(case, BUILT_IN / "hunt.rnn.yaml", 1)
 
 
 def generator_for(route: Route, plan: Plan, **bounds: Sequence[Any]) -> Generator:
