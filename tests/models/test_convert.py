@@ -215,9 +215,9 @@ def test_a_node_for_each_direction(command):
         (lambda: exported(Joined(after=swapped)), "", "backward half first"),
         (lambda: exported(Joined(between=swapped)), "12", "backward half first"),
         (lambda: written(onnx_port(module(num_layers=1), glue=(0, 2, 3, 1))), "", "joins its directions by none"),
-        (lambda: exported(Joined(between=torch.relu)), "12", "as it is"),
+        (lambda: exported(Joined(between=torch.relu)), "12", "unchanged"),
         # Ordinary inputs do not reach this bound.
-        (lambda: exported(Joined(between=lambda y: y.clamp(-0.99, 0.99))), "", "as it is"),
+        (lambda: exported(Joined(between=lambda y: y.clamp(-0.99, 0.99))), "", "unchanged"),
         (lambda: exported(Joined(start=torch.full((2, 1, UNITS), 0.5))), "", "stored state"),
     ],
 )

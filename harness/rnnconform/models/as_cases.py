@@ -166,7 +166,7 @@ def _remarks(part: Part, contents: Contents) -> Iterator[str]:
     if not part.is_whole:
         yield f"{part.name} is part of a stack whose layers have other cells or settings, which one case cannot have."
     if _needs_layer_below(part, contents):
-        yield "The first layer stands for the recurrent layer that hands the mask on."
+        yield "The case's first layer is an extra one, in place of the layer that passes the mask up in the model."
     if any(found.feed.between == "dense" for found in part.layers[1:]):
         yield "A case's dense block keeps the width and ends in tanh, whatever the model's does."
 
@@ -176,7 +176,7 @@ def _header(title: str, contents: Contents, left_out: list[str]) -> Iterator[str
     yield from (f"Left out: {text}" for text in left_out)
     if contents.others:
         weights = some(contents.others)
-        yield f"Left out, but for any `vocabulary` and `between`: its other layers, with the weights {weights}"
+        yield f"Left out: its other layers (weights {weights}), except those that `vocabulary` or `between` describes."
     if contents.rounding or contents.unmodelled:
         yield "Left out: its quantisation. `quantize: dynamic` in a case applies each route's own."
     if not _interface(contents).inputs:

@@ -140,9 +140,10 @@ def _summary(checked: "Checked") -> str:
     own, *routes = checked.rows
     name, passed = checked.name, [row.route for row in routes if row.verdict == "pass"]
     if own.verdict in FAILING:
-        return f"{name} fails by itself; mend that first"
+        return f"{name} fails before any export; mend that first"
     if not routes:
-        return f"{name} keeps its own laws; no route was checked" if own.verdict == "pass" else f"{name} was not judged"
+        found = "passes its own checks; no route was checked" if own.verdict == "pass" else "was not judged"
+        return f"{name} {found}"
     tried = [row for row in routes if row.applies]
     if not tried:
         return f"no route could be tried for {name}"

@@ -129,11 +129,13 @@ class Checker:
             return []
         if not original.runnable:
             way_out = "write a function that returns the model with them, and pass file.py:function"
-            raise InputError(f"{original.name} holds no model that can run, but weights alone; {way_out}")
+            raise InputError(f"{original.name} holds weights alone, and no model that can run; {way_out}")
         framework = original.runnable.framework
         own = [name for name, route in all_targets().items() if framework and route.builder.framework == framework]
         if not own:
-            raise InputError(f"no route starts from {original.name}; use compare, with the model that it was made from")
+            raise InputError(
+                f"no route starts from {original.name}; use compare to check it against the model that it was made from"
+            )
         for pattern in patterns:
             if not set(matching([pattern])) & set(own):
                 raise InputError(f"-t {pattern}: it does not start from {original.name}; choose from {', '.join(own)}")
@@ -161,7 +163,7 @@ class Checker:
         with self._borrowed():
             reason = route.lacks(self._case(), versions_of(route.packages))
         if route.converters and self.original.provenance.steps[:1] != (route.builder.name,):
-            reason = reason or f"it starts from a model that runs as the target {route.builder.name} does"
+            reason = reason or f"it needs a model that runs on the same back end as the target {route.builder.name}"
         if request.device != "cpu" and not _moves(route):
             reason = reason or f"a user's model runs in {route.path[-1].title} on the CPU only"
         if reason:
@@ -202,7 +204,7 @@ class Checker:
     def _compared(self, route: Route, folder: Path) -> RouteCheck:
         port, files = self._port(route, folder)
         if not port.runnable:
-            return RouteCheck(route.name, "inconclusive", reason=f"its artifact was not run: {port.why_not_run}")
+            return RouteCheck(route.name, "inconclusive", reason=f"the exported model was not run: {port.why_not_run}")
         explored = self._explore()
         claim = replace(
             self.claim,
@@ -248,7 +250,7 @@ class Checker:
         for finding in row.comparison.findings:
             is_about_length = failure.stage == "export" and failure.code == "raised" and explored.frees_time
             if is_about_length and not known_bugs(finding, static, self.original, seen):
-                finding.message += "\nit was asked for any length; if one will do, pass --static"
+                finding.message += "\nthe export had a dynamic length; if one length is enough, pass --static"
             cite(finding, known_bugs(finding, exported, self.original, seen))
         return row
 

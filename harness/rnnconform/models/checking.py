@@ -124,7 +124,7 @@ def _rows(checker: _Here | _Apart) -> Iterator[tuple[RouteCheck, int]]:
     yield own, total
     probes = own.comparison.probes if own.comparison else []
     if not any(row.compared or any(one.code == "layer-wrong" for one in row.findings) for row in probes):
-        reason = "the original could not be probed, so there is nothing to hold a route to"
+        reason = "the original could not be probed, so there is nothing to compare an export with"
         yield from ((RouteCheck(name, "inconclusive", reason=reason), total) for name in names)
         return
     exports: dict[object, Path | Failure | RouteCheck] = {}

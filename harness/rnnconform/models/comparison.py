@@ -217,7 +217,7 @@ def _weigh(check: ModelCheck, *, shown: bool, narrowed: bool, noisy: bool) -> No
             if noisy:
                 check.doubts.append(f"{said}, and the port's noise could hide the effect; give --atol")
             else:
-                check.conventions.append(f"The outputs do not show that {said}.")
+                check.conventions.append(f"The outputs agree despite this difference: {said}.")
         finding.place = finding.place or "in"
 
 
@@ -242,7 +242,7 @@ def _spare_the_port(result: Comparison, *, axes_known: bool) -> None:
                 row.findings.remove(finding)
                 said = finding.message.replace("\n", "; ")
                 row.doubts.append(
-                    f"one file holds weights alone, and the other does more than they say ({said}); {way_out}"
+                    f"one file holds weights alone, which do not explain what the other model does ({said}); {way_out}"
                 )
             elif unrecorded and finding.code == "wrong-values":
                 row.findings.remove(finding)
@@ -273,7 +273,7 @@ def _unpaired(
                     found.name, [Finding(kind="shape", code="layer-unpaired", message=message, place="in")]
                 )
         if result.probes:
-            result.left_out += [f"as a layer, {text}" for text in unseen.values()]
+            result.left_out += [f"on its own, the layer {text}" for text in unseen.values()]
         else:
             for name, text in unseen.items():
                 yield ModelCheck(name, doubts=[f"{text}, so only running both models whole could check it"])

@@ -61,7 +61,7 @@ def convert(request: ConversionRequest, scratch: Path) -> list[str]:
         stack = as_wired(contents, stack, request.states)
     except CannotRun as reason:
         doubts.append(
-            f"not checked: how the source starts, connects and joins these layers, as it did not run: {reason}"
+            f"not checked: the source's initial states, connections and merges, since it did not run: {reason}"
         )
     arithmetic = contents.runnable.dtype if contents.runnable else None
     contents = replace(contents, runnable=None, cut=None)  # frees the sessions, which hold copies of the weights

@@ -87,13 +87,13 @@ def as_wired(contents: Contents, stack: LayerStack, states: bool) -> LayerStack:
     for index, (found, own) in enumerate(zip(stack, cut, strict=True)):
         culprit = f"{contents.name}: {found.name}"
         if own.has_own_state and not states:
-            way_out = "convert it to a file that takes its states, with --states, and give it that one"
+            way_out = "convert it with --states, and pass that state to the result as an input"
             raise InputError(f"{culprit} starts from a stored state that is not zero, which would be lost; {way_out}")
         reader = cut[index + 1] if cut[index + 1 :] and cut[index + 1].depends_on_below else None
         if reader:
             merge = _merge_in([reader.x], found, own, dtype, culprit)
             if merge is None or not is_copy(reader.x, _joined(found, own, merge), dtype):
-                cause = f"{stack[index + 1].name} does not read the output of {found.name} as it is"
+                cause = f"{stack[index + 1].name} does not read the output of {found.name} unchanged"
                 raise InputError(f"{contents.name}: {cause}; convert each of them alone, and port what lies between")
             found = with_merge(found, merge)
         elif "merge" in found.assumed:

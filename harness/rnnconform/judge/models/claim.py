@@ -45,4 +45,7 @@ class Claim:
                 raise InputError(f"{name}={bound}: a tolerance is a finite number that is not negative")
         on_whole = self.outputs or self.static or self.pairs or self.transposes or self.has_tolerance
         if (self.recurrent_only or self.part) and on_whole:
-            raise InputError("with --recurrent-only or --part the models are not run whole; drop the options for that")
+            raise InputError(
+                "with --recurrent-only or --part the models are not run whole; "
+                "drop --outputs, --static, --pair, --transpose, --atol and --rtol"
+            )

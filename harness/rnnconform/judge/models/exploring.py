@@ -60,11 +60,9 @@ def _shaped(declared: DeclaredTensor, example: Array | None) -> DeclaredTensor:
     if declared.shape is None and example is None:
         raise NoInputs(f"{name} has no declared shape; pass an example of it with --inputs")
     if declared.role == "unknown" and example is None and declared.dtype != "bool":
-        raise NoInputs(
-            f"nothing shows which values {name} may have; pass it with --inputs {declared.name or 'NAME'}=..."
-        )
+        raise NoInputs(f"the valid values of {name} are not known; pass it with --inputs {declared.name or 'NAME'}=...")
     if declared.role == "tokens" and not declared.vocabulary and example is None:
-        raise NoInputs(f"nothing shows the vocabulary of {name}; pass an example of it with --inputs")
+        raise NoInputs(f"the vocabulary size of {name} is not known; pass an example of it with --inputs")
     if declared.shape is None and example is not None:
         return replace(declared, shape=(None,) * min(example.ndim, 2) + example.shape[2:])
     return declared

@@ -64,7 +64,7 @@ def layer_findings(
         finding = None
         if bad := next((one for one in comparisons if not one.agrees), None):
             what = "final state" if bad.name == "h.0" else "output"
-            said = f"{found.name} in {model.name} is wrong: on the input that it had, its {what} {how_far(bad)}"
+            said = f"{found.name} in {model.name} is wrong: on the input that it received, its {what} {how_far(bad)}"
             finding = replace(measured_finding(bad, "layer-wrong", said), layer=index, place="in")
             _explain(finding, found, call, real, dtype)
         yield found, finding, call.output is not None and all(one.judged for one in comparisons)

@@ -51,8 +51,10 @@ def _chunks_equal_the_whole(prober: Prober, check: ModelCheck) -> None:
             return
         if outcome.first_bad:
             bad = outcome.comparisons[outcome.first_bad]
-            message = f"on {feed}, two chunks do not equal the whole: {bad.name} {how_far(bad)}"
-            message += "\nits states do not carry all that it needs, so it cannot be streamed"
+            message = f"on {feed}, two chunks give another output than one call: {bad.name} {how_far(bad)}"
+            message += (
+                "\nthe model needs something from earlier steps that is not in its states, so it cannot be streamed"
+            )
             check.findings.append(replace(measured_finding(bad, "chunks-differ", message), place="interface"))
         check.compared.append("chunks equal the whole")
 
@@ -72,8 +74,10 @@ def _rows_keep_apart(prober: Prober, check: ModelCheck) -> None:
             x, y, floor = (np.take(one, [0], axes[0]) for one in (x, y, np.broadcast_to(stick.floor(x), x.shape)))
             x, y = (np.where(x == y, 0, one.astype(np.float64)) for one in (x, y))  # equal infinities agree
             if not (row := compare(both.outputs[at].name, y, x, floor)).agrees:
-                message = f"a row depends on the other rows: beside others, its {row.name} {how_far(row)}"
-                message += "\nsee that no layer takes the batch for time, and that none normalises over the batch"
+                message = (
+                    f"a row depends on the other rows of its batch: when they change, its {row.name} {how_far(row)}"
+                )
+                message += "\nlook for a layer that takes the batch axis for time, or that normalises over the batch"
                 check.findings.append(measured_finding(row, "rows-mixed", message))
                 return
 

@@ -82,7 +82,7 @@ def _settled(pair: LayerPair, labels: Names, check: ModelCheck, whole_agrees: bo
             layers[unsure] = replace(layers[unsure], **{field: recorded})  # type: ignore[arg-type]
             doubt = f"{labels[unsure]} does not record its {field}, and {labels[1 - unsure]} has {recorded}"
             if not whole_agrees:
-                check.doubts.append(f"{doubt}; if that is right, assume {field}={spelt(recorded)}")
+                check.doubts.append(f"{doubt}; if both have that, assume {field}={spelt(recorded)}")
     return layers[0], layers[1]
 
 
@@ -163,7 +163,7 @@ def _check_behaviour(found: RecurrentLayer, label: str, check: ModelCheck) -> bo
             check.record(comparisons)
             check.curve = curve(comparisons[0])
         for finding in numeric_findings(comparisons)[:1]:
-            finding.message = f"{label} does not compute what its weights say: {finding.message}"
+            finding.message = f"{label} does not follow the equations for its own weights: {finding.message}"
             check.findings.append(explained(finding, diagnose(setup, observed, expectation).explanations))
             return False
     if trials[-1][1].amplified or "output" in trials[-1][1].blunt:

@@ -113,7 +113,7 @@ class Prober:
                         )
                         return False
                 if model.unread or not model.layers or sum(judged for *_, judged in results) < len(model):
-                    return self._doubt(check, feeds[end], f"the recurrent layers of {model.name} cannot be watched")
+                    return self._doubt(check, feeds[end], f"the recurrent layers of {model.name} cannot be observed")
             twins = {explainer.partners.get(name): call for name, call in theirs.items()}
             if twins.keys() != ours.keys() or any(
                 _shape(twins[name].x) != _shape(call.x) for name, call in ours.items()
@@ -126,7 +126,7 @@ class Prober:
         return True
 
     def _doubt(self, check: ModelCheck, feed: Feed, why: str) -> bool:
-        doubt = f"on {feed}, the network amplifies rounding noise until right ports drift apart, and {why}"
+        doubt = f"on {feed}, the network amplifies rounding noise until even a correct port would differ, and {why}"
         if not check.doubts:
             check.doubts.append(f"{doubt}; compare a port that keeps its recurrent layers, or give --atol")
         return False

@@ -165,7 +165,9 @@ class InputMatch:
                 if axes[axis] in "tu" and (self.ours.declared or self.claim.any_length) and not self.claim.static:
                     verb = "declares" if self.ours.declared else "takes"
                     message = f"the port's length is frozen at {size}: the original {verb} any length for {name}"
-                    finding = interface_finding("size-frozen", f"{message}; if one will do, pass --static", ours.name)
+                    finding = interface_finding(
+                        "size-frozen", f"{message}; if one length is enough, pass --static", ours.name
+                    )
                     self.check.findings.append(replace(finding, seen=size))
         taken = zip(link.order, theirs.shape, theirs.largest, strict=False)
         bounds = tuple((kept[here], most) for here, size, most in taken if not isinstance(size, int))
@@ -177,7 +179,7 @@ class InputMatch:
         shape, name = declared.shape or (), label(declared, at, "the input")
         if declared.role == "lengths" or (declared.role == "mask" and len(shape) == 2):
             axes = "b" if declared.role == "lengths" else "tb" if declared.time_axis == 0 else "bt"
-            self.check.conventions.append(f"Only the port takes {name}, which was made to fit the padding.")
+            self.check.conventions.append(f"Only the port takes {name}, which was generated to match the padding.")
             return InputPlan(declared, axes, tuple(size if isinstance(size, int) else None for size in shape))
         if example is None or example.size > 1:
             raise NoInputs(

@@ -47,7 +47,7 @@ def restored(recorded: Contents, other: Contents) -> Contents:
         return known.get(block.digest, block) if isinstance(block, AbsentMatrix) else block
 
     layers = [replace(found, layer=found.layer.map(found_again)) for found in recorded]
-    reason = f"its weights were too many to record, and {other.name} does not show the same"
+    reason = f"its weights were too many to record, and their hashes match none in {other.name}"
     unread = {found.name: reason for found in layers if _lacks_matrices(found)}
     kept = tuple(found for found in layers if found.name not in unread)
     return replace(recorded, layers=kept, unread={**recorded.unread, **unread})

@@ -44,7 +44,7 @@ def name_memory_cause(prober: Prober, outcome: Outcome, check: ModelCheck) -> No
         check.like["carry"] = "layer"
     elif kept == [False, True]:
         cause = prober.both.hookup.port.random or "it keeps a state"
-        check.findings[0].message += f"\nthe port differs from itself ({cause}), and the original does not"
+        check.findings[0].message += f"\nthe port's output varies between calls ({cause}), unlike the original's"
         check.findings[0].place = "interface"
 
 
@@ -107,7 +107,7 @@ def stream_in_pieces(prober: Prober, check: ModelCheck) -> None:
         return
     if lost := [at for at in own if at not in hookup.feedback]:
         check.conventions.append(
-            f"No output of the port continues its state {hookup.declared[lost[0]].name!r}, so it was not streamed."
+            f"The port returns no new value for its state {hookup.declared[lost[0]].name!r}, so it was not streamed."
         )
         return
     feed, cut = both.first_feed(), prober.base.steps // 2
@@ -122,7 +122,7 @@ def stream_in_pieces(prober: Prober, check: ModelCheck) -> None:
         streamed.calls([replace(feed, label=f"{feed}, streamed in three pieces")], check, (cut, cut + 1))
         for finding in check.findings:
             finding.place = "interface"
-            finding.message += "\nthe port is right on a whole sequence, but its states do not carry all that it needs"
+            finding.message += "\nthe port is right in one call, but its states lose something between calls"
         check.compared.append("the port streamed in pieces")
 
 

@@ -82,7 +82,7 @@ def _masks_reach(prober: Prober, outcome: Outcome, check: ModelCheck) -> None:
 def _name_padding_cause(prober: Prober, outcome: Outcome, check: ModelCheck) -> None:
     finding, hookup, feed = check.findings[0], prober.both.hookup, outcome.feeds[0]
     if feed.sample.padded_first and finding.blame == "port":
-        finding.message += "\nrows padded at the end agree, but the original skips padding wherever it lies"
+        finding.message += "\nrows padded at the end agree, but the original also skips padding at the start"
         return
     if finding.causes or finding.code != "wrong-values" or not outcome.first_bad:
         return

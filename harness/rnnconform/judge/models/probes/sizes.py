@@ -92,7 +92,7 @@ def value_range(prober: Prober, check: ModelCheck) -> None:
                 return
         tried = min(vocabulary, each * len(starts))
         check.compared.append(f"{'all' if tried == vocabulary else f'{tried:,} of the'} {vocabulary:,} tokens")
-    check.compared = check.compared or ["the inputs have no range of sizes"]
+    check.compared = check.compared or ["no input has values that can be scaled"]
 
 
 def rows(prober: Prober, check: ModelCheck) -> None:
@@ -186,7 +186,7 @@ def _declared_sizes(prober: Prober, check: ModelCheck) -> None:
                 except CannotRun as refusal:
                     refusals.append(refusal_finding(refusal, feed, both))
             if len(refusals) == len(feeds):
-                refusals[0].message += f"\nit declares any {'batch' if letter == 'b' else 'length'}"
+                refusals[0].message += f"\nit declares a dynamic {'batch size' if letter == 'b' else 'length'}"
                 check.findings.append(refusals[0])
 
 

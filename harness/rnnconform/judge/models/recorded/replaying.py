@@ -59,7 +59,7 @@ class Replay(SideBySide):
         return outcome if outcome.agrees else super()._allow_for(rounding, outcome)
 
     def _on_grid(self, rounding: Rounding, feeds: Sequence[Feed], seed: int) -> list[list[Array]]:
-        raise CannotRun("that takes the model, and not its recording")
+        raise CannotRun("measuring it needs the model itself, and not a recording")
 
 
 def _recorded(feeds: Sequence[Feed]) -> list[RecordedCall]:
@@ -152,7 +152,10 @@ def _unknown_padding(hookup: Hookup) -> Iterator[str]:
         ours, theirs = hookup.plans[link.ours].declared, hookup.declared[link.theirs]
         if theirs.padding not in (None, ours.first_token if ours.padding is None else ours.padding):
             name = label(theirs, link.theirs, "the input")
-            yield f"the port skips steps where {name} is {theirs.padding:g}, and none was recorded; compare the models"
+            yield (
+                f"the port skips steps where {name} is {theirs.padding:g}, but no recorded input is padded that way; "
+                "compare the port with the model itself"
+            )
 
 
 def _for_port(call: RecordedCall, sampler: Sampler) -> RecordedCall:

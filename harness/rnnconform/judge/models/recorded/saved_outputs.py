@@ -38,7 +38,9 @@ class SavedOutputs(Runnable):
         if other.calls[0].name not in names:
             raise InputError("the two recordings were made for other inputs; record both with the same options")
         if [factors.tolist() for factors in other.folds] != [factors.tolist() for factors in recording.folds]:
-            raise InputError("the two recordings fold their wide outputs in other ways; compare one with the model")
+            raise InputError(
+                "the two recordings reduce their wide outputs to different sums; compare one with the model itself"
+            )
         calls = [call for call in other.calls if call.name in names]
         arrays = {key_of(call.name, "output", at): y for call in calls for at, y in enumerate(call.outputs)}
         return cls(
