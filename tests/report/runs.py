@@ -1,6 +1,7 @@
 """Made-up runs, from one result to a whole matrix of releases. The benchmark uses them too."""
 
 import random
+from dataclasses import replace
 from typing import Any
 
 from rnnconform.results.findings import Curve, Explanation, Finding
@@ -133,10 +134,15 @@ def _detailed(index: int, bug: KnownBug | None, draw: random.Random) -> Result:
     }
     count = Count(stored=2560, expected=2560, effective=2480)
     wrong = bug is not None and index % 2 == 0
+    curve = Curve(
+        steps=list(range(20)),
+        error=[about(0.17 if wrong and step >= 2 else 1e-7) for step in range(20)],
+        tolerance=[about(2e-6) for _ in range(20)],
+    )
     return result(
         f"{family}[cell:{cell}][direction:{direction}][seed:{index}]",
         "known" if bug else "pass",
-        findings=[wrong_numbers() if wrong else crash()] if bug else [],
+        findings=[replace(wrong_numbers(), tensor="output", curve=curve) if wrong else crash()] if bug else [],
         known=[bug.id] if bug else [],
         resolved=resolved,
         file="cases/made-up.rnn.yaml",
@@ -144,11 +150,7 @@ def _detailed(index: int, bug: KnownBug | None, draw: random.Random) -> Result:
             Tensor(name=name, shape=[3, 20], expected_shape=[3, 20], agrees=True, error=about(1e-7), tolerance=2e-6)
             for name in ("output", "last", "h.0", "h.1", "c.0", "c.1")
         ],
-        curve=Curve(
-            steps=list(range(20)),
-            error=[about(0.17 if wrong and step >= 2 else 1e-7) for step in range(20)],
-            tolerance=[about(2e-6) for _ in range(20)],
-        ),
+        curve=curve,
         params=Count(stored=5120, expected=5120, effective=4960),
         params_note="It keeps a second bias.",
         layers=[

@@ -40,15 +40,17 @@ def test_filter_open_a_result_and_reload_its_link(show):
     page.reload()
 
     dialog = page.get_by_role("dialog")
-    expect(dialog.get_by_role("heading", level=2)).to_have_text("masked[cell:rnn][direction:forward][seed:50] on keras")
+    expect(dialog.get_by_role("heading", level=2)).to_have_text(
+        "masked[cell:rnn][direction:forward][seed:50] on Keras on TensorFlow"
+    )
     for text in ("the mask is ignored from layer 2 on", "rnnconform run -k", "padded steps repeat the last output"):
         expect(dialog).to_contain_text(text)
     expect(dialog.locator("svg .over")).to_have_count(18)
     layers = dialog.get_by_role("region", name="Layers")
-    expect(layers.get_by_role("columnheader", name="torch 2.16.0")).to_be_visible()
-    expect(layers.get_by_role("row", name="in all")).to_contain_text("4,9605,120")
+    expect(layers.get_by_role("row", name="torchscript+ort")).to_contain_text("5,120")
+    expect(layers.get_by_role("row", name="The reference")).to_contain_text("4,960")
 
-    dialog.get_by_role("link", name="3.15.1 pass").click()
+    dialog.get_by_role("link", name="keras 3.15.1: pass").click()
     expect(dialog.locator("svg .over")).to_have_count(0)
     dialog.get_by_role("button", name="Close").click()
     page.wait_for_url(lambda url: "case=" not in url)
@@ -92,7 +94,7 @@ def test_the_keyboard_alone_opens_a_result_and_returns_to_its_cell(show):
     page.get_by_label("Differs between releases").focus()
     for key in ("Tab", "ArrowDown", "ArrowRight", "ArrowRight", "Enter"):
         page.keyboard.press(key)
-    expect(page.get_by_role("dialog")).to_contain_text("b on keras")
+    expect(page.get_by_role("dialog")).to_contain_text("b on Keras")
     page.keyboard.press("Escape")
     expect(page.get_by_role("link", name="pass: b on keras 3.16.0")).to_be_focused()
 
@@ -138,7 +140,8 @@ def test_users_text_stays_text(show):
 def test_a_comparison_of_two_models_needs_no_case_or_versions(show):
     tensor = Tensor(name="output", shape=[2, 3], expected_shape=[2, 4], agrees=False)
     curve = Curve(steps=[0, 1, 2], error=[0.0, None, 0.0], tolerance=[1e-6, 1e-6, None])
-    bare = result("a.h5 against b.onnx", "diverges", target="b.onnx", versions={}, tensors=[tensor], curve=curve)
+    findings = [Finding(kind="numeric", message="output is off", tensor="output", curve=curve)]
+    bare = result("a.h5 against b.onnx", "diverges", target="b.onnx", versions={}, tensors=[tensor], findings=findings)
     page = show(run_of(bare))
     page.locator("#grid a.bad").click()
     expect(page.get_by_role("dialog")).to_contain_text("(2, 3), expected (2, 4)")

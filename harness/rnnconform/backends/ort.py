@@ -111,6 +111,7 @@ ONNXRUNTIME = Package(
     "onnxruntime",
     ("onnxruntime-gpu", "onnxruntime-openvino", "onnxruntime-directml"),
     short="ort",
+    numpy_2_from="1.19",
     opt_out={"ORT_DISABLE_TELEMETRY": "1"},
 )
 PACKAGES = [ONNXRUNTIME]

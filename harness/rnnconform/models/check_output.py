@@ -16,6 +16,7 @@ from rnnconform.judge.models.probes import PROBES
 from rnnconform.models import rendering
 from rnnconform.models.checker import ORIGINAL, RouteCheck
 from rnnconform.report.output import check_folder, write_report
+from rnnconform.report.probes import KEY, Standing
 from rnnconform.report.terminal import describe, printable
 from rnnconform.report.wording import plural
 from rnnconform.results.errors import InputError
@@ -86,6 +87,13 @@ def _versions(row: RouteCheck) -> dict[str, str]:
 def _results(checked: "Checked", row: RouteCheck, again: str = "") -> list[Result]:
     untried = Result(case=next(iter(PROBES)), target="", environment="", verdict=row.verdict, reason=row.reason)
     results = rendering.as_run(row.comparison, again).results if row.comparison else [untried]
+    standing = Standing(
+        command="check", conclusion=_ending(checked), verdict=row.verdict, summary=row.reason, is_probe=True,
+        ran=False, shown=row.reason,
+    )  # fmt: skip
+    for result in results:
+        own = standing | result.resolved.get(KEY, {})
+        result.resolved = {KEY: own | {"command": "check", "conclusion": _ending(checked), "verdict": row.verdict}}
     steps = {} if row.route == ORIGINAL else all_targets()[row.route].steps
     shared: dict[str, Any] = {"environment": ENVIRONMENT, "file": checked.name, "versions": _versions(row)}
     return [replace(result, target=row.route, route=steps, **shared) for result in results]

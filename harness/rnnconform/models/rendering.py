@@ -8,6 +8,7 @@ from rnnconform.judge.models.checks import ModelCheck
 from rnnconform.judge.models.noise import OutputError
 from rnnconform.models.comparison import Comparison
 from rnnconform.models.loading import file_formats
+from rnnconform.report.probes import KEY, Standing
 from rnnconform.report.terminal import describe
 from rnnconform.report.wording import one_line, plural
 from rnnconform.results.records import Environment, Result, Run
@@ -33,7 +34,7 @@ def as_text(comparison: Comparison) -> str:
     lines += [f"assumed: {text}" for text in comparison.assumptions]
     lines += [f"not compared: {text}" for text in comparison.not_compared]
     lines += [f"in doubt: {text}" for text in comparison.doubts[0 if comparison.findings else 1 :]]
-    return "\n".join([*lines, f"{comparison.verdict.upper()}: {_summary(comparison)}"])
+    return "\n".join([*lines, _conclusion(comparison)])
 
 
 def as_json(comparison: Comparison) -> dict[str, Any]:
@@ -86,10 +87,27 @@ def as_run(comparison: Comparison, again: str) -> Run:
         if check.verdict == "inconclusive" and not result.reason:
             result.reason = "this probe was not run"
         result.again = again
+        result.resolved = {KEY: _standing(comparison, check)}
         results.append(result)
     versions = versions_of([one.package for one in file_formats()])
     environment = Environment(name=ENVIRONMENT, versions=versions, python=platform.python_version())
     return Run(environments=[environment], results=results)
+
+
+def _standing(comparison: Comparison, check: ModelCheck) -> Standing:
+    return Standing(
+        command="compare",
+        conclusion=_conclusion(comparison),
+        verdict=comparison.verdict,
+        summary=_summary(comparison),
+        is_probe=check in comparison.probes,
+        ran=_word(check) != "not run",
+        shown=_shown(check, 400),
+    )
+
+
+def _conclusion(comparison: Comparison) -> str:
+    return f"{comparison.verdict.upper()}: {_summary(comparison)}"
 
 
 def _result(comparison: Comparison, check: ModelCheck) -> Result:
@@ -123,10 +141,10 @@ def _word(row: ModelCheck) -> str:
     return row.verdict if row.compared or row.findings or row.doubts else "not run"
 
 
-def _shown(row: ModelCheck) -> str:
+def _shown(row: ModelCheck, width: int = 95) -> str:
     if row.findings:
-        return one_line(row.findings[0].message.partition("\n")[0], 95)
-    return one_line(row.doubts[0], 95) if row.doubts else "; ".join(row.compared)
+        return one_line(row.findings[0].message.partition("\n")[0], width)
+    return one_line(row.doubts[0], width) if row.doubts else "; ".join(row.compared)
 
 
 def _summary(comparison: Comparison) -> str:

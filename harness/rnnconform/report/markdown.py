@@ -47,7 +47,7 @@ def _row(problem: Problem) -> list[str]:
     free = releases(problem.versions("clear")) or packages(problem.bug.free if problem.bug else {})
     kind = f" (A {KINDS[problem.bug.kind]}.)" if problem.bug and problem.bug.kind != "bug" else ""
     texts = [problem.title + kind, some(problem.targets, 6), releases(problem.versions("seen")), free]
-    return [*map(_literal, texts), str(len(problem.results)), _literal(problem.results[0].case)]
+    return [*map(_literal, texts), str(len(problem.results)), _literal(problem.examples[0].case)]
 
 
 def _table(header: Sequence[str], rows: Iterable[Sequence[str]]) -> str:

@@ -31,6 +31,8 @@ _SCRIPTS = (
     "problems.js",
     "plot.js",
     "result.js",
+    "needs.js",
+    "probes.js",
     "main.js",
 )
 

@@ -5,9 +5,11 @@ from collections.abc import Hashable, Iterable
 from dataclasses import dataclass, field
 from typing import Literal, get_args
 
-from rnnconform.report.wording import by_kind, natural, one_line, release, suspects
+from rnnconform.report.reproducing import built_in_entries
+from rnnconform.report.wording import by_kind, natural, one_line, release, saved_with, suspects
 from rnnconform.results.findings import Finding, signature
 from rnnconform.results.records import FAILING, NOT_JUDGED, KnownBug, Result, Run, Verdict
+from rnnconform.targets import all_targets
 
 PASSING: frozenset[Verdict] = frozenset({"pass", "fixed"})
 
@@ -48,9 +50,15 @@ class Problem:
         return list(dict.fromkeys(result.target for result in self.results))
 
     @property
+    def examples(self) -> list[Result]:
+        """Its results, the plainest first: with no other bug, made in one environment, new, and short of name."""
+        newest = sorted(self.results, key=lambda one: natural(one.versions.get(self.package, "")), reverse=True)
+        return sorted(newest, key=lambda one: (len(one.known), bool(one.export_again), len(one.route), len(one.case)))
+
+    @property
     def silent(self) -> bool:
         """Does it give wrong numbers or shapes here, with no error? Some results may owe those to a second bug."""
-        wrong = [any(map(_is_silent, result.findings)) for result in self.results]
+        wrong = [any(map(is_silent, result.findings)) for result in self.results]
         if self.bug and self.bug.silent is not None:
             return self.bug.silent and any(wrong)
         return all(wrong)
@@ -119,24 +127,48 @@ def causes(result: Result, ledger: dict[str, KnownBug]) -> list[tuple[Hashable, 
     return [((first.blame or result.target, signature(first)), title, None)]
 
 
-def _is_silent(finding: Finding) -> bool:
+def is_silent(finding: Finding) -> bool:
     return finding.kind not in ("crash", "export")
 
 
+def _route(result: Result) -> dict[str, str]:
+    """Older results do not hold theirs."""
+    target = all_targets().get(result.target)
+    return result.route or (target.steps if target else {})
+
+
+def _blamed(problem: Problem) -> set[str]:
+    """The steps that the ledger blames or, failing that, the findings."""
+    if not (bug := problem.bug):
+        return {finding.blame for finding in problem.results[0].findings if finding.blame}
+    if not bug.steps and (entry := built_in_entries().get(bug.id)):
+        return set(entry.step)
+    return set(bug.steps)
+
+
 def _package(problem: Problem) -> str:
-    """The package that the ledger or a finding blames or, failing that, the first that all these results ran."""
-    first = problem.results[0]
-    candidates = [*(problem.bug.versions if problem.bug else ()), *suspects(first), *first.versions]
+    """The package whose releases the ledger lists, or that of the step to blame, or the first that all these ran."""
+    first, steps = problem.results[0], _blamed(problem)
+    blamed = [package for step, package in _route(first).items() if step in steps]
+    listed = sorted(problem.bug.versions if problem.bug else (), key=lambda name: name not in blamed)
+    candidates = [*listed, *blamed, *suspects(first), *first.versions]
     return next((name for name in candidates if all(result.versions.get(name) for result in problem.results)), "")
 
 
 def _releases(problem: Problem, twins: Iterable[Result]) -> list[Release]:
-    members = set(map(id, problem.results))
+    members, steps, package = set(map(id, problem.results)), _blamed(problem), problem.package
+    # Where it shows only in loading another release's files, a release that loads its own says nothing of it.
+    savers = {saved_with(result, package) for result in problem.results}
+    across = all(saved_with(result, package) != result.versions.get(package, "") for result in problem.results)
     sightings: defaultdict[str, set[Sighting]] = defaultdict(set)
     environments: defaultdict[str, set[str]] = defaultdict(set)
     for twin in twins:
-        version = release(twin.versions.get(problem.package, "")) if problem.package else twin.environment
-        if twin.verdict == "unavailable" or (problem.package and not version):
+        in_a_maker = not steps.isdisjoint(list(twin.route)[:-1])
+        version = saved_with(twin, package) if in_a_maker else twin.versions.get(package, "")
+        version = release(version) if package else twin.environment
+        if twin.verdict == "unavailable" or not version:
+            continue
+        if across and not in_a_maker and saved_with(twin, package) not in savers:
             continue
         sightings[version].add("seen" if id(twin) in members else _sighting(twin))
         environments[version].add(twin.environment)

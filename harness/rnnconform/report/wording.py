@@ -8,6 +8,7 @@ from rnnconform.results.ordering import natural as natural
 from rnnconform.results.records import KINDS, EntryKind, Environment, QuantizationSummary, Result, Verdict
 
 VERDICTS: tuple[Verdict, ...] = get_args(Verdict)
+SAVED_BY = "saved-by-"  # in `versions`, before a package that saved a model in another release than loaded it
 
 
 def plural(count: int, noun: str) -> str:
@@ -60,6 +61,11 @@ def packages(versions: dict[str, str]) -> str:
 def release(version: str) -> str:
     """A version without its build: 2.13.0+cpu and 2.13.0+cu128 are one release."""
     return version.partition("+")[0]
+
+
+def saved_with(result: Result, package: str) -> str:
+    """The version of a package that made the result's model or artifact. Empty if it has no such package."""
+    return result.versions.get(SAVED_BY + package) or result.versions.get(package, "")
 
 
 def suspects(result: Result) -> list[str]:

@@ -17,6 +17,7 @@ class Package:
     name: str
     builds: tuple[str, ...] = ()  # other names that it is published under
     short: str = ""  # with this, its version goes into the default name of an environment
+    numpy_2_from: str = "0"  # its releases before this one need NumPy 1
     opt_out: Mapping[str, str] = field(default_factory=dict)  # the variables that turn its telemetry off
     # The variables for a worker: on "any" device, on the "cpu", and on "cuda".
     environment: Mapping[str, Mapping[str, str]] = field(default_factory=dict)

@@ -168,6 +168,7 @@ PACKAGES = [
     Package(
         "tensorflow",
         ("tensorflow-cpu", "tensorflow-macos", "tensorflow-aarch64", "tf-nightly"),
+        numpy_2_from="2.18",
         environment={
             "any": {"TF_CPP_MIN_LOG_LEVEL": "3", "TF_NUM_INTRAOP_THREADS": "1", "TF_NUM_INTEROP_THREADS": "1"},
             "cuda": {"TF_FORCE_GPU_ALLOW_GROWTH": "true"},  # workers share the GPU, so none may claim all of it

@@ -153,6 +153,6 @@ def _runtimes() -> dict[str, Runtime]:
 
 
 NODES = OnnxNodes()
-PACKAGES = [Package("onnx", ("onnx-weekly",))]
+PACKAGES = [Package("onnx", ("onnx-weekly",), numpy_2_from="1.17")]
 ROUTES = [Route("onnx", NODES)]
 LOADERS = [RuntimeLoader(name, runtime) for name, runtime in _runtimes().items()]

@@ -70,9 +70,13 @@ function addressedResult(state) {
   return own?.results.find(({ column }) => column.target === state.on && column.environment === state.in);
 }
 
+function inflate(packed) {
+  const bytes = Uint8Array.from(atob(packed), (c) => c.charCodeAt(0));
+  return new Response(new Blob([bytes]).stream().pipeThrough(new DecompressionStream("deflate"))).json();
+}
+
 // The entries of results.json for one case, in the order of its `results`.
 async function unpack(own) {
-  const bytes = Uint8Array.from(atob(data.packs[Math.floor(own.index / data.casesPerPack)]), (c) => c.charCodeAt(0));
-  const pack = await new Response(new Blob([bytes]).stream().pipeThrough(new DecompressionStream("deflate"))).json();
+  const pack = await inflate(data.packs[Math.floor(own.index / data.casesPerPack)]);
   return pack[own.index % data.casesPerPack];
 }

@@ -27,11 +27,13 @@ function resultClosed() {
 }
 
 drawHeader();
+drawNeeds();
 drawProblems();
+drawProbes();
 drawFilters();
 drawEnvironments();
 route();
-const sections = { results: "Results", environments: "Environments" };
+const sections = { ...(data.needs && problems.length > 0 && { problems: "Problems" }), results: "Results", environments: "Environments" };
 fill(byId("nav"), Object.entries(sections).map(([id, name]) => h("button", { type: "button", onclick: () => jumpTo(id) }, `${name} ↓`)));
 if (drawn !== "#") byId("results").scrollIntoView();
 

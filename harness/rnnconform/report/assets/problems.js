@@ -7,7 +7,8 @@ const SIGHTINGS = {
   unjudged: { mark: "–", tone: "none", meaning: "was not judged" },
 };
 // Past these, failures fold away: many of them must not push the regressions off the first screen.
-const MOST_FAILURES = problems.some(({ group }) => group === "regression") ? 3 : 10;
+const MOST_FAILURES = data.needs || problems.some(({ group }) => group === "regression") ? 3 : 10;
+const FEW_PROBLEMS = 5; // no more than this need no narrowing
 
 function headline() {
   const failing = results.filter(({ verdict }) => VERDICTS[verdict].tone === "bad").length;
@@ -59,36 +60,67 @@ function bugFacts(bug) {
   ];
 }
 
-function problemRow(problem) {
-  const example = problem.results[0];
+async function scriptOf(id) {
+  return new Map(await inflate(data.scripts)).get(id);
+}
+
+// The standalone script of a built-in entry, or else the command that makes one.
+function reproduction(problem, entry, script) {
+  if (script) {
+    const file = `${problem.bug}.py`;
+    const save = h("a", { download: file, href: `data:text/x-python;charset=utf-8,${encodeURIComponent(script.text)}` }, `Save ${file}`);
+    const text = h("details", { class: "script" }, h("summary", {}, "Read the script"), command(script.text));
+    return [h("p", {}, save, ", a script that fails without rnnconform, with these releases:"), command(script.install), command(`python ${file}`), text];
+  }
+  // `shrink` builds its own models, so it cannot work on exports that were handed over.
+  if (entry.export_again || !entry.again.startsWith("rnnconform run ")) return commands(entry);
+  const shrink = `${entry.again.replace("run", "shrink")} --out shrunk`;
+  return [h("p", {}, "This shrinks the example, and writes a script that needs no rnnconform:"), command(installsOf(entry).again), command(shrink)];
+}
+
+async function problemFacts(problem, shown, route) {
+  const [example] = shown;
+  const [entries, script] = await Promise.all([unpack(example.case), scriptOf(problem.bug)]);
+  const entry = entries[example.case.results.indexOf(example)];
+  const bug = ledger.get(problem.bug);
+  const all = { href: link({ view: "cases", problem: problem.key, target: route }), onclick: () => jumpTo("results") };
+  const name = `${example.case.label || example.case.name} on ${titleOf(entry.target)}`;
+  return facts([
+    ...(bug ? bugFacts(bug) : []),
+    ["Remedy", problem.remedy],
+    ["Routes", list(problem.targets.map(titleOf))],
+    ["Example", [h("a", { href: resultLink(example) }, name), entry.findings.length > 0 && h("pre", {}, messageOf(entry.findings[0]))]],
+    ["See it yourself", reproduction(problem, entry, script)],
+    ["Results", h("a", all, `Show ${plural(shown.length, "result")} in the grid`)],
+  ]);
+}
+
+function problemRow(problem, route) {
+  const shown = problem.results.filter(({ column }) => !route || column.target === route);
   const effect = problem.silent ? "wrong results" : "no wrong numbers";
-  const oneCase = problem.results.every((result) => result.case === example.case);
-  const extent = oneCase ? `case ${example.case.name}` : plural(problem.results.length, "result");
+  const oneCase = shown.every((result) => result.case === shown[0].case);
+  const extent = oneCase ? `case ${shown[0].case.label || shown[0].case.name}` : plural(shown.length, "result");
   const bug = ledger.get(problem.bug);
   // Where this run has no release that is free of it, the ledger may know one.
   const free = bug && problem.releases.every(({ sighting }) => sighting !== "clear") && packages(bug.free);
-  const about = [problem.targets.join(", "), effect, extent, bug && `${data.kinds[bug.kind]} ${bug.id}`, free && `not in ${free}`];
+  const where = problem.targets.length > 1 ? plural(problem.targets.length, "route") : titleOf(problem.targets[0]);
+  const about = [where, effect, extent, bug && `${data.kinds[bug.kind]} ${bug.id}`, free && `not in ${free}`];
   const title = h("span", { class: "what" }, h("span", { class: "title" }, problem.title), quiet(about.filter(Boolean).join(" · ")));
-  const all = { href: link({ view: "cases", problem: problem.key }), onclick: () => jumpTo("results") };
-  return h(
-    "details",
-    { class: "problem" },
-    h("summary", {}, title, strip(problem)),
-    facts([
-      ...(bug ? bugFacts(bug) : []),
-      ["Remedy", problem.remedy],
-      ["Example", [h("a", { href: resultLink(example, {}) }, `${example.case.name} on ${example.column.name}`), h("pre", {}, problem.finding)]],
-      ["Results", h("a", all, `Show ${plural(problem.results.length, "result")} in the grid`)],
-    ]),
-  );
+  const summary = h("summary", {}, title, strip(problem));
+  async function ontoggle() {
+    row.ontoggle = null; // once, when it first opens
+    row.append(await problemFacts(problem, shown, route));
+  }
+  const row = h("details", { class: "problem", ontoggle }, summary);
+  return row;
 }
 
-function drawProblems() {
-  const seen = new Set(problems.flatMap(({ releases }) => releases.map(({ sighting }) => sighting)));
+function problemGroups(some, route) {
+  const seen = new Set(some.flatMap(({ releases }) => releases.map(({ sighting }) => sighting)));
   const meanings = Object.entries(SIGHTINGS).filter(([name]) => seen.has(name));
   const legend = h("p", { class: "legend" }, "A release", meanings.map(([, each]) => h("span", {}, chip(each), ` ${each.meaning}`)));
-  const groups = distinct(problems.map(({ group }) => group)).map((group, index) => {
-    const rows = problems.filter((problem) => problem.group === group).map(problemRow);
+  return distinct(some.map(({ group }) => group)).map((group, index) => {
+    const rows = some.filter((problem) => problem.group === group).map((problem) => problemRow(problem, route));
     const folded = group === "failure" && rows.length > MOST_FAILURES + 1 ? rows.splice(MOST_FAILURES) : [];
     const more = h("details", { class: "more" }, h("summary", {}, `${folded.length} more kinds of failure`), folded);
     return [
@@ -96,7 +128,36 @@ function drawProblems() {
       h("div", { class: `group ${group}` }, rows, folded.length > 0 && more),
     ];
   });
-  fill(byId("problems"), groups);
+}
+
+// Where the page has a table of needs, failures stand above it and the other problems below.
+const failuresFirst = () => problemGroups(problems.filter(({ group }) => group === "failure"));
+const listed = problems.filter(({ group }) => !data.needs || group !== "failure");
+let narrowed; // what the list is narrowed to now
+
+function narrowProblems() {
+  const { framework = "", route = "" } = address();
+  if (narrowed === link({ framework, route })) return;
+  narrowed = link({ framework, route });
+  const some = listed.filter((problem) => (!framework || problem.package === framework) && (!route || problem.targets.includes(route)));
+  for (const select of byId("problems").querySelectorAll("select")) select.value = { framework, route }[select.name];
+  const none = listed.length > 0 && h("p", {}, "This report has no problem with that framework and route. ", h("a", { href: amended({ framework: "", route: "" }) }, "Show all"));
+  fill(byId("problem-list"), some.length > 0 ? problemGroups(some, route) : none);
+}
+
+function drawProblems() {
+  function onchange({ target }) {
+    history.pushState(null, "", amended({ [target.name]: target.value }));
+    narrowProblems();
+  }
+  const choice = (name, text, options) =>
+    h("label", {}, quiet(text), h("select", { name, onchange, "aria-label": text }, [["", "any"], ...options].map(([value, shown]) => h("option", { value }, shown))));
+  const frameworks = distinct(listed.map((problem) => problem.package)).filter(Boolean).sort().map((name) => [name, name]);
+  const routes = Object.entries(data.titles).sort(([, a], [, b]) => a.localeCompare(b));
+  const form = h("div", { class: "narrowing" }, choice("framework", "Framework at fault", frameworks), choice("route", "Route", routes));
+  fill(byId("problems"), listed.length > FEW_PROBLEMS && form, h("div", { id: "problem-list" }));
+  narrowProblems();
+  addEventListener("hashchange", narrowProblems);
 }
 
 function drawEnvironments() {

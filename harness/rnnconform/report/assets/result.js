@@ -4,16 +4,29 @@ const shape = (sizes) => (sizes ? `(${sizes.join(", ")})` : "not reported");
 const section = (title, ...children) => children.flat(Infinity).some(Boolean) && h("section", {}, h("h3", {}, title), children);
 const list = (items) => items.length > 0 && h("ul", {}, items.map((item) => h("li", {}, item)));
 const against = (seen, expected) => (seen === expected ? seen : chip(VERDICTS.diverges, `${seen}, expected ${expected}`));
+const titleOf = (target) => data.titles[target];
+// Prose counts layers from 1, and the names of states count them from 0.
+const tensorTitle = (name) => name.replace(/^([hc])\.(\d+)$/, (_, state, layer) => `${state} of layer ${Number(layer) + 1}`);
+// Findings from before there were codes name a state as its field does.
+const messageOf = ({ kind, code, message }) => (kind === "numeric" && !code ? message.replace(/\b[hc]\.\d+\b/g, tensorTitle) : message);
+
+// On a narrow screen each row folds into a block, where a cell carries its column's name.
+function foldingTable(label, header, rows) {
+  const region = table(label, header, rows);
+  for (const cell of region.querySelectorAll("td")) cell.dataset.label = [header[cell.cellIndex]].flat()[0];
+  region.classList.add("folding");
+  return region;
+}
 
 function whatIsWrong(entry) {
   const explanations = [...new Map(entry.findings.flatMap((each) => each.explanations).map((each) => [each.text, each])).values()];
   const cause = ({ text, residual }, index) => [
     index ? "Or cause" : "Cause",
-    [h("b", {}, text), residual == null ? "" : quiet(` (this reproduces the output to ${scientific(residual)})`)],
+    [h("b", {}, text), residual == null ? "" : quiet(` (this reproduces the output to ${figure(residual)})`)],
   ];
   const likely = entry.findings.find((each) => each.likely_cause)?.likely_cause;
-  const finding = ({ kind, stage, message }) =>
-    h("div", { class: "finding" }, quiet([kind, stage].filter(Boolean).join(" in ")), h("pre", { tabindex: 0 }, message));
+  const finding = (each) =>
+    h("div", { class: "finding" }, quiet([each.kind, each.stage].filter(Boolean).join(" in ")), h("pre", { tabindex: 0 }, messageOf(each)));
   return [
     entry.reason && h("p", {}, entry.reason),
     facts([
@@ -26,15 +39,44 @@ function whatIsWrong(entry) {
   ];
 }
 
-function tensorTable({ tensors }) {
-  const row = ({ name, shape: seen, expected_shape, agrees, error, tolerance }) => [
-    name,
-    against(shape(seen), shape(expected_shape)),
-    error === null ? (agrees === false && shape(seen) === shape(expected_shape) ? "not finite" : "") : scientific(error),
-    tolerance === null ? "" : scientific(tolerance),
-    agrees === null ? chip(VERDICTS.inconclusive, "not judged") : chip(VERDICTS[agrees ? "pass" : "diverges"], agrees ? "yes" : "no"),
-  ];
-  return tensors.length > 0 && table("Tensors", ["Tensor", "Shape", "Error", "Tolerance", "Agrees"], tensors.map(row));
+const MEASURED = ["numeric", "identity", "gradient"];
+
+function whyNoPlot({ verdict, findings, tensors, resolved }) {
+  const has = (...kinds) => findings.some(({ kind }) => kinds.includes(kind));
+  if (findings.some(({ on_average }) => on_average)) return "no one value is past its tolerance, but together they are, in root mean square";
+  if (has(...MEASURED)) return "the results hold no error by step for what is wrong here";
+  if (has("shape")) return "values cannot be compared where the shapes differ";
+  if (has("crash", "export") && tensors.length === 0) return "it stopped before it gave any numbers";
+  if (verdict === "unsupported" || verdict === "unavailable") return "nothing was run";
+  if (tensors.length === 0) return "no tensor was compared";
+  return data.probes || resolved.steps === undefined ? "only the worst error of each tensor was kept" : "the output has no steps";
+}
+
+// What is wrong is what is drawn. An output that is right is drawn only where no other numbers are wrong.
+function plots(entry) {
+  const wrong = entry.findings.filter(({ kind }) => MEASURED.includes(kind));
+  const named = ({ tensor, run }) => [tensorTitle(tensor ?? "output"), run].filter(Boolean).join(" ");
+  const [first, ...others] = wrong.filter(({ curve }) => curve?.steps.length > 0).map((each) => plot(each.curve, named(each)));
+  if (first) return [first, others.length > 0 && h("details", {}, h("summary", {}, plural(others.length, "more plot")), others)];
+  const ofOutput = ({ kind, tensor, on_average, run }) => kind === "numeric" && tensor === "output" && !on_average && !run;
+  if (entry.curve?.steps.length > 0 && (wrong.length === 0 || wrong.some(ofOutput))) return plot(entry.curve, "output");
+  return h("p", { class: "no-plot quiet" }, `There is no plot: ${whyNoPlot(entry)}.`);
+}
+
+function tensorTable({ tensors, findings }) {
+  function row({ name, shape: seen, expected_shape, agrees, error, tolerance }) {
+    const comparable = shape(seen) === shape(expected_shape) && (tolerance !== null || agrees === false);
+    const onAverage = findings.some((each) => each.tensor === name && each.on_average && !each.run);
+    const notJudged = chip(VERDICTS.inconclusive, comparable ? "not judged in full" : "not judged");
+    return [
+      tensorTitle(name),
+      against(shape(seen), shape(expected_shape)),
+      comparable && (error === null ? "not finite" : figure(error) + (onAverage ? " in root mean square" : "")),
+      comparable && tolerance !== null && figure(tolerance),
+      agrees === null ? notJudged : chip(VERDICTS[agrees ? "pass" : "diverges"], agrees ? "yes" : "no"),
+    ];
+  }
+  return tensors.length > 0 && foldingTable("Tensors", ["Tensor", "Shape", "Error", "Tolerance", "Agrees"], tensors.map(row));
 }
 
 // This target beside the reference and the other targets, each from this environment or else its newest release.
@@ -45,20 +87,24 @@ function layerTable(entry, siblings) {
     const settled = others.get(sibling.target)?.environment === entry.environment;
     if (sibling.target !== entry.target && sibling.layers.length > 0 && !settled) others.set(sibling.target, sibling);
   }
-  const shown = [entry, ...others.values()];
+  const alike = Map.groupBy(others.values(), ({ layers, params_note }) => JSON.stringify([layers, params_note]));
   const stored = (count) => count && (count.stored === null ? "no count" : against(number(count.stored), number(count.expected)));
   const both = (sizes, count) => [h("div", {}, sizes), h("div", {}, count)];
-  const rows = entry.layers.map(({ name, expected_shape, params }) => [
-    name,
-    both(shape(expected_shape), number(params.effective)),
-    ...shown.map(({ layers }) => layers.find((layer) => layer.name === name)).map((layer) =>
+  const row = (heading, { layers, params, params_note }) => [
+    [heading, h("small", {}, params_note)],
+    ...entry.layers.map(({ name }) => layers.find((layer) => layer.name === name)).map((layer) =>
       layer && both(layer.shape ? against(shape(layer.shape), shape(layer.expected_shape)) : quiet("no shape"), stored(layer.params))),
-  ]);
-  if (entry.params) rows.push(["in all", number(entry.params.effective), ...shown.map(({ params }) => stored(params))]);
-  const heading = ({ target, versions }, at) => [target, h("small", {}, at ? Object.values(versions)[0] : "this result")];
+    stored(params),
+  ];
+  const reference = [
+    ["The reference", h("small", {}, "It counts only the parameters that have an effect of their own.")],
+    ...entry.layers.map(({ expected_shape, params }) => both(shape(expected_shape), number(params.effective))),
+    entry.params && number(entry.params.effective),
+  ];
+  const rest = [...alike.values()].map((group) => row(group.map(({ target }) => target).join(", "), group[0]));
   return [
-    table("Layers", ["Layer", ["reference", h("small", {}, "effective count")], ...shown.map(heading)], rows),
-    h("p", { class: "quiet" }, "Each layer's output shape, and the parameters that the target stores. ", entry.params_note),
+    h("p", { class: "quiet" }, "Each layer's output shape, and the number of parameters that are stored for it."),
+    foldingTable("Layers", ["Target", ...entry.layers.map(({ name }) => name), "in all"], [reference, row(h("b", {}, "This result"), entry), ...rest]),
   ];
 }
 
@@ -66,12 +112,14 @@ function quantised({ scheme, matrices, left_in_float, error, rms_error, rms_outp
   if (!matrices.some((matrix) => matrix.quantized)) return ["Nothing was quantised: every layer was left in float."];
   return [
     `The scheme is ${scheme}.`,
-    error !== null && `The output is up to ${error} from the float network's: ${rms_error} in root mean square, where the output's own is ${rms_output}.`,
+    error !== null && `The output is up to ${figure(error)} from the float network's.`,
+    rms_error !== null && `That is ${figure(rms_error)} in root mean square, where the output's own is ${figure(rms_output)}.`,
     left_in_float.length > 0 ? `Left in float: ${left_in_float.join(", ")}.` : "No layer was left in float.",
   ].filter(Boolean);
 }
 
 function command(text) {
+  if (!text) return false;
   const code = h("pre", {}, text);
   async function copy({ target }) {
     getSelection().selectAllChildren(code); // where the browser denies the clipboard, it is ready for Ctrl-C
@@ -80,10 +128,46 @@ function command(text) {
   return h("div", { class: "command" }, code, h("button", { type: "button", onclick: copy }, "Copy"));
 }
 
+const installsOf = ({ target, environment }) => data.installs[target]?.[environment] ?? {};
+
+function commands(entry) {
+  if (!entry.again || data.probes) return command(entry.again);
+  const installs = installsOf(entry);
+  const exporting = entry.export_again && [
+    h("p", {}, "This takes two environments, each with rnnconform. In the first, make the export:"),
+    command(installs.export),
+    command(entry.export_again),
+    h("p", {}, "In the second, from the same folder, run it:"),
+  ];
+  const notes = [
+    entry.device !== "cpu" && "It needs a GPU, and those packages in their builds for one.",
+    entry.again.includes(" --known ") && "--known names a ledger of the project that made this report. Without that option, the same findings are a failure.",
+  ];
+  return [exporting, command(installs.again), command(entry.again), notes.filter(Boolean).map((note) => h("p", { class: "quiet" }, note))];
+}
+
+// The same case and target in each release, named by the packages that differ. Environments that agree count once.
+function otherReleases(result, twins, entryOf) {
+  const releases = (each) => Object.entries(entryOf(each).versions).map(([name, version]) => [name, version.split("+")[0]]);
+  const shown = twins.filter((each) => each === result || each.verdict !== "unavailable");
+  const main = [...Object.values(entryOf(result).route), result.column.package];
+  const differs = ([name, version]) => shown.some((each) => Object.fromEntries(releases(each))[name] !== version);
+  const tells = ([name]) => main.includes(name) || name.startsWith("saved-by-");
+  const label = (each) => {
+    const { device, environment } = entryOf(each);
+    const own = releases(each).filter(tells);
+    const named = packages(Object.fromEntries(own.some(differs) ? own.filter(differs) : own)) || environment;
+    return `${named}${device === "cpu" ? "" : ` on ${device}`}: ${each.verdict}`;
+  };
+  const twin = ([text, alike]) => chip(VERDICTS[alike[0].verdict], text, { href: resultLink(alike.includes(result) ? result : alike[0]), "aria-current": alike.includes(result) && "true" });
+  const groups = [...Map.groupBy(shown, label)];
+  return groups.length > 1 && h("p", { class: "strip" }, groups.map(twin));
+}
+
 function caseFields({ resolved, file }) {
   const fields = Object.entries(resolved).filter(([, value]) => value !== null);
   const pairs = fields.map(([name, value]) => [name, typeof value === "string" ? value : JSON.stringify(value)]);
-  return fields.length > 0 && h("details", {}, h("summary", {}, "Every field of the case"), facts([["file", file], ...pairs]));
+  return !data.probes && fields.length > 0 && h("details", {}, h("summary", {}, "Every field of the case"), facts([["file", file], ...pairs]));
 }
 
 async function openResult(result) {
@@ -93,22 +177,23 @@ async function openResult(result) {
   const entryOf = (each) => entries[result.case.results.indexOf(each)];
   const entry = entryOf(result);
   const look = VERDICTS[entry.verdict];
-  const twins = inOrder.filter(({ column }) => column.target === entry.target && !column.idle);
-  const twin = (each) =>
-    chip(VERDICTS[each.verdict], `${each.column.labels.join(" ")} ${each.verdict}`, { href: resultLink(each), "aria-current": each === result && "true" });
+  const twins = inOrder.filter(({ column }) => column.target === entry.target);
+  const meaning = data.probes ? PROBE_VERDICTS[entry.verdict] : look.meaning;
   const graph = entry.fused === null ? [] : [entry.fused ? "The graph uses ONNX's recurrent nodes." : "The graph does not use ONNX's recurrent nodes."];
+  const about = [entry.target, packages(entry.versions), !data.probes && `environment ${entry.environment}`, entry.device, entry.arithmetic && `${entry.arithmetic} arithmetic`];
   const dialog = byId("result");
   const close = h("button", { type: "button", onclick: () => dialog.close() }, "Close");
   const content = h(
     "div",
     {},
-    h("div", { class: "bar" }, h("h2", { id: "result-title" }, h("bdi", {}, entry.case), quiet(" on "), entry.target), close),
-    h("p", {}, chip(look, entry.verdict), ` ${look.meaning}`),
-    h("p", { class: "quiet" }, [packages(entry.versions), `environment ${entry.environment}`, entry.device, entry.arithmetic && `${entry.arithmetic} arithmetic`].filter(Boolean).join(" · ")),
-    twins.length > 1 && h("p", { class: "strip" }, h("b", {}, result.column.package), twins.map(twin)),
+    h("div", { class: "closing" }, close),
+    h("h2", { id: "result-title" }, h("bdi", {}, result.case.label || entry.case), quiet(" on "), titleOf(entry.target)),
+    h("p", {}, chip(look, entry.verdict), ` ${meaning}`),
+    h("p", { class: "quiet" }, about.filter(Boolean).join(" · ")),
+    otherReleases(result, twins, entryOf),
     section(entry.findings.length > 0 ? "What is wrong" : "Why", whatIsWrong(entry)),
-    section("Run it again", entry.again && command(entry.again)),
-    section("Error against tolerance", entry.curve?.steps.length > 0 && plot(entry.curve), tensorTable(entry)),
+    section("Error against tolerance", plots(entry), tensorTable(entry)),
+    section("Run it again", commands(entry)),
     section("Shapes and parameters", layerTable(entry, inOrder.map(entryOf))),
     section("Quantisation", entry.quantization && list(quantised(entry.quantization))),
     section("Conventions applied", list(entry.conventions)),
