@@ -84,9 +84,9 @@ def test_every_case_can_be_reached_and_those_that_differ_picked_out(show):
 def test_a_target_that_one_environment_lacks_takes_no_column_until_asked(show):
     absent = result(verdict="unavailable", target="keras+ort", environment="bare", versions={"onnx": "1.24.0"})
     page = show(run_of(result(target="keras+ort"), absent))
-    expect(page.locator("#grid thead tr + tr th")).to_have_text(["3.16.0"])
+    expect(page.locator("#grid thead tr + tr th")).to_have_text(["keras3.16.0"])
     page.get_by_role("link", name="1 unavailable").click()
-    expect(page.locator("#grid thead tr + tr th")).to_have_text(["bare", "3.16.0"])
+    expect(page.locator("#grid thead tr + tr th")).to_have_text(["bare", "keras3.16.0"])
 
 
 def test_the_keyboard_alone_opens_a_result_and_returns_to_its_cell(show):

@@ -11,11 +11,11 @@ LONGEST_NAME = 60  # that is its own label
 Setting = tuple[str, Any, Any]  # a name, its value and its default
 
 _COUNTED = {"layers": "layer", "units": "unit", "features": "feature", "steps": "step", "chunks": "chunk"}
-_SELF_EVIDENT = {"cell", "direction", "batch_order", "dtype", "checks"}
+_SELF_EVIDENT = {"cell", "direction", "batch_order", "dtype"}
 # What people call a field that is not at its default.
 _ALSO_CALLED = {
     "layers": ["stacked", "multilayer"],
-    "lengths": ["padding", "padded", "masked", "variable length"],
+    "lengths": ["padding", "padded", "mask", "masked", "variable length"],
     "traced_at": ["dynamic axes"],
     "traced_at steps": ["variable length"],
     "chunks": ["streamed", "streaming"],
@@ -37,20 +37,16 @@ def label(name: str, resolved: dict[str, Any]) -> str:
 
 def search_terms(resolved: dict[str, Any]) -> list[str]:
     """What the case has. A feature that is off has no term, though the case's name may mention it."""
-    terms = [tag for tag in resolved.get("tags", []) if tag not in DECLARED]
+    terms = [f"tag {tag}" for tag in resolved.get("tags", [])]
     for name, value, default in _settings(resolved):
-        if value is not False or default:
-            terms.append(_phrase(name, value))
+        if value is False and not default:
+            continue
         if value is not False and value != default:
-            terms += [name, *_ALSO_CALLED.get(name, [])]
-            if name.partition(" ")[0] in DECLARED:
-                terms += [name.partition(" ")[0], *_ALSO_CALLED.get(name.partition(" ")[0], [])]
-        for item in value if isinstance(value, list) else [value]:
-            if item is not False or default:
-                terms.append(f"{name} {item}")
-            if name in _COUNTED:
-                terms.append(_phrase(name, item))
-            if isinstance(item, str) and (name in _SELF_EVIDENT or value != default):
+            for each in (name, name.partition(" ")[0]):
+                terms += [each, *_ALSO_CALLED.get(each, [])]
+        for item in _items(value):
+            terms += [_phrase(name, item), f"{name} {item}"]
+            if isinstance(item, str) and item not in _items(default):
                 terms.append(item)
     return list(dict.fromkeys(term.lower() for term in terms))
 
@@ -58,10 +54,10 @@ def search_terms(resolved: dict[str, Any]) -> list[str]:
 def _settings(resolved: dict[str, Any]) -> Iterator[Setting]:
     """Each single value that bears on the run. An option goes by its own name, without its framework's."""
     for name, declared in DECLARED.items():
-        value, default = resolved.get(name), PLAIN[name]
-        if declared.decides == "nothing" or not applies(name, resolved) or not (value or default):
+        if declared.decides == "nothing" or not applies(name, resolved):
             continue
-        if declared.cells and resolved.get("cell") not in declared.cells:
+        value, default = resolved[name], PLAIN[name]
+        if not (value or default) or (declared.cells and resolved.get("cell") not in declared.cells):
             continue
         if declared.rows == "settings":
             for framework, options in value.items():
@@ -74,8 +70,12 @@ def _settings(resolved: dict[str, Any]) -> Iterator[Setting]:
             yield name, value, None if name == "cell" else default
 
 
+def _items(value: Any) -> list[Any]:
+    return value if isinstance(value, list) else [value]
+
+
 def _phrase(name: str, value: Any) -> str:
-    text = "/".join(map(str, value)) if isinstance(value, list) else str(value)
+    text = "/".join(map(str, _items(value)))
     if isinstance(value, bool):
         return name if value else f"no {name}"
     if name in _COUNTED:

@@ -8,16 +8,18 @@ import base64
 import zlib
 from collections import Counter, defaultdict
 from collections.abc import Sequence
+from dataclasses import replace
 from html import escape
 from importlib.resources import files
 from string import Template
 from typing import Any
 
 from rnnconform.report.answers import answers
+from rnnconform.report.columns import columns_of
 from rnnconform.report.features import Feature, features_of, in_grid_order, is_setting
-from rnnconform.report.labels import label
+from rnnconform.report.labels import changes, label, search_terms
 from rnnconform.report.terminal import summary
-from rnnconform.report.wording import VERDICTS, gaps, release
+from rnnconform.report.wording import VERDICTS, gaps
 from rnnconform.results.ordering import natural
 from rnnconform.results.records import Result, Run
 from rnnconform.results.storage import SIGNATURE, to_json
@@ -27,6 +29,11 @@ _STYLES = ("page.css", "answers.css")
 _SCRIPTS = (
     "dom.js",
     "data.js",
+    "search.js",
+    "select.js",
+    "history.js",
+    "filters.js",
+    "keyboard.js",
     "grid.js",
     "problems.js",
     "plot.js",
@@ -54,45 +61,34 @@ def _data(run: Run) -> dict[str, Any]:
         by_case[result.case].append(result)
     cases = list(by_case.values())
     results = [result for case in cases for result in case]
-    columns = _columns(results)
-    column_numbers = {(column["target"], column["environment"]): index for index, column in enumerate(columns)}
+    columns = columns_of(results)
+    column_numbers = {(column.target, column.environment): index for index, column in enumerate(columns)}
     features = [features_of(case[0].resolved) for case in cases]
     rows = {feature: index for index, feature in enumerate(_rows(features))}
+    terms: dict[str, int] = {}
+    own_terms = [[terms.setdefault(term, len(terms)) for term in search_terms(case[0].resolved)] for case in cases]
     return answers(run, results) | {
         "verdicts": VERDICTS,
         "environments": sorted(run.environments, key=lambda environment: natural(environment.name)),
         "gaps": gaps(run.environments),
         "columns": columns,
         "features": list(rows),
+        "terms": list(terms),
         "cases": [
             {
                 "name": case[0].case,
                 "label": label(case[0].case, case[0].resolved),
+                "changes": len(changes(case[0].resolved)),
+                "terms": found_by,
                 "features": [rows[feature] for feature in own if feature in rows],
                 "columns": [column_numbers[result.target, result.environment] for result in case],
                 "verdicts": [VERDICTS.index(result.verdict) for result in case],
             }
-            for case, own in zip(cases, features, strict=True)
+            for case, own, found_by in zip(cases, features, own_terms, strict=True)
         ],
         "casesPerPack": CASES_PER_PACK,
         "packs": [_pack(cases[start : start + CASES_PER_PACK]) for start in range(0, len(cases), CASES_PER_PACK)],
     }
-
-
-def _columns(results: Sequence[Result]) -> list[dict[str, Any]]:
-    """A column for each target and environment, a target's releases oldest first."""
-    versions: dict[tuple[str, str], dict[str, str]] = {}
-    for result in results:
-        key = result.target, result.environment
-        versions[key] = versions.get(key) or ({} if result.verdict == "unavailable" else result.versions)
-    columns: list[dict[str, Any]] = [
-        {"target": target, "environment": environment, "versions": {name: release(v) for name, v in own.items()}}
-        for (target, environment), own in versions.items()
-    ]
-    return sorted(
-        columns,
-        key=lambda column: (column["target"], [*map(natural, column["versions"].values())], column["environment"]),
-    )
 
 
 def _rows(features: Sequence[Sequence[Feature]]) -> list[Feature]:
@@ -103,4 +99,6 @@ def _rows(features: Sequence[Sequence[Feature]]) -> list[Feature]:
 
 
 def _pack(cases: Sequence[Sequence[Result]]) -> str:
-    return base64.b64encode(zlib.compress(to_json(cases), level=4)).decode()
+    """The fields of a case are stored once, and not in each of its results."""
+    lean = [[case[0].resolved, [replace(result, case="", resolved={}) for result in case]] for case in cases]
+    return base64.b64encode(zlib.compress(to_json(lean))).decode()

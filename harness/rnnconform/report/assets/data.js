@@ -22,18 +22,21 @@ const ledger = new Map(data.ledger.map((bug) => [bug.id, bug]));
 const targets = distinct(columns.map((column) => column.target));
 const features = data.features.map(([field, label]) => ({ field, label, key: `${field}: ${label}` }));
 
-// A column goes by the release of its first package and, where that does not tell it apart, by its environment too.
-for (const column of columns) [column.package, column.release] = Object.entries(column.versions)[0] ?? ["", ""];
+// A column goes by its releases and, where those do not tell it apart, by its environment too.
 for (const column of columns) {
-  const twins = columns.filter((other) => other.target === column.target && other.release === column.release);
-  const named = twins.length > 1 || (!column.release && data.environments.length > 1);
-  column.labels = [column.release, named && column.environment].filter(Boolean);
+  [column.package, column.release] = Object.entries(column.versions)[0] ?? ["", ""];
+  column.releases = column.named.map((name) => column.versions[name]).filter(Boolean);
+  column.idle = column.missing || column.repeat; // it says nothing new, and is shown only when asked for
+}
+for (const column of columns) {
+  const alike = (other) => other !== column && other.target === column.target && `${other.releases}` === `${column.releases}`;
+  const unclear = columns.some((other) => alike(other) && !other.repeat) || (!column.release && data.environments.length > 1);
+  column.labels = unclear ? [...column.releases, column.environment] : column.releases;
   column.name = [column.target, ...column.labels].join(" ");
 }
 
 const cases = data.cases.map((packed, index) => {
-  const own = { name: packed.name, label: packed.label, index, features: packed.features.map((row) => features[row]) };
-  own.words = [own.name, ...own.features.map((feature) => feature.key)].join(" ").toLowerCase();
+  const own = { ...packed, index, features: packed.features.map((row) => features[row]) };
   own.results = packed.columns.map((column, at) => ({
     case: own,
     column: columns[column],
@@ -43,10 +46,6 @@ const cases = data.cases.map((packed, index) => {
   return own;
 });
 const results = cases.flatMap((own) => own.results);
-
-// Where a target is installed in some environments, the columns of the others say nothing until they are asked for.
-const installed = new Set(results.filter(({ verdict }) => verdict !== "unavailable").map(({ column }) => column));
-for (const column of columns) column.idle = !installed.has(column) && [...installed].some(({ target }) => target === column.target);
 
 for (const [index, problem] of problems.entries()) {
   problem.key = problem.group !== "failure" && problem.bug ? problem.bug : `${index + 1}`;
@@ -78,5 +77,6 @@ function inflate(packed) {
 // The entries of results.json for one case, in the order of its `results`.
 async function unpack(own) {
   const pack = await inflate(data.packs[Math.floor(own.index / data.casesPerPack)]);
-  return pack[own.index % data.casesPerPack];
+  const [resolved, entries] = pack[own.index % data.casesPerPack];
+  return entries.map((entry) => ({ ...entry, case: own.name, resolved }));
 }

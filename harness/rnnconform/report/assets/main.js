@@ -12,18 +12,30 @@ function jumpTo(id) {
 
 function route() {
   const state = address();
-  const filters = Object.fromEntries(["view", ...FILTERS].filter((name) => state[name]).map((name) => [name, state[name]]));
+  const filters = Object.fromEntries(["view", "releases", ...FILTERS].filter((name) => state[name]).map((name) => [name, state[name]]));
   // Opening a result leaves the grid as it is, so that closing it returns to the same cell.
-  if (link(filters) !== drawn) drawGrid(filters);
+  if (link(filters) !== drawn) drawGrid(filters, history.state?.rows);
   drawn = link(filters);
   const result = addressedResult(state);
   if (result) openResult(result);
   else byId("result").close();
+  fill(byId("absent"), state.case && !result && absentResult(state));
+  if (state.case && !result) scrollTo(0, 0);
+}
+
+function absentResult(state) {
+  const sought = [state.case, state.on && `on ${state.on}`, state.in && `in the environment ${state.in}`].filter(Boolean).join(" ");
+  const others = { href: link({ q: state.case, releases: "all" }), onclick: () => jumpTo("results") };
+  return [
+    h("b", {}, "That result is not in this report."),
+    h("p", {}, `The address asks for ${sought}. It may be from another run.`),
+    cases.some(({ name }) => name === state.case) && h("a", others, "Show the results that this case has here"),
+  ];
 }
 
 function resultClosed() {
   if (byId("result").open || !addressedResult(address())) return;
-  history.pushState(null, "", amended({ case: "", on: "", in: "" }));
+  go(amended({ case: "", on: "", in: "" }));
 }
 
 drawHeader();
@@ -35,8 +47,9 @@ drawEnvironments();
 route();
 const sections = { ...(data.needs && problems.length > 0 && { problems: "Problems" }), results: "Results", environments: "Environments" };
 fill(byId("nav"), Object.entries(sections).map(([id, name]) => h("button", { type: "button", onclick: () => jumpTo(id) }, `${name} ↓`)));
-if (drawn !== "#") byId("results").scrollIntoView();
+if (drawn !== "#" && !byId("absent").hasChildNodes()) byId("results").scrollIntoView();
+returnToPlace();
 
-addEventListener("hashchange", route);
+addEventListener("hashchange", returnToPlace); // again, after the list of problems has taken its new length
 byId("result").addEventListener("close", resultClosed);
 byId("result").addEventListener("click", ({ target }) => target === byId("result") && target.close()); // the backdrop
