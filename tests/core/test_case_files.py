@@ -130,6 +130,7 @@ ALIASES = "x-0: &a0 [x, x]\n" + "".join(f"x-{n}: &a{n} [*a{n - 1}, *a{n - 1}]\n"
         ("- name: a\n", "must start with 'cases:'"),
         ("case: []\n", "did you mean 'cases'"),
         ("cases:\n  - name: a\n", "'cell' is missing"),
+        ("cases: [{name: '', cell: gru, matrix: {units: [1, 2]}}]", "'name' cannot be ''"),
         ("cases:\n\t- name: a\n", "tab"),
         (CLEAN.replace("cell: ", "cell:\N{NO-BREAK SPACE}"), "no-break space"),
         (CLEAN + "---\n" + CLEAN, "second document"),

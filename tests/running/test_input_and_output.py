@@ -46,11 +46,14 @@ def test_pytest_takes_json(project):
         ("run my.rnn.yaml -k absent --out out", 3),  # it prints before it writes the report
         ("list absent.yaml", 2),
         ("schema", 0),
+        ("list my.rnn.yaml", 0),
         ("--help", 0),
     ],
 )
 def test_a_closed_pipe_changes_neither_the_status_nor_the_report(project, command, status, closed):
     project.cases("name: right, cell: gru", "name: wrong, cell: gru, expect: {params: {onnx: 1}}")
+    if command.startswith("list"):
+        project.environment["PYTHONIOENCODING"] = "ascii"
     reader, writer = os.pipe()
     os.close(reader)
     streams = {"stderr": subprocess.PIPE} | dict.fromkeys(closed, writer)

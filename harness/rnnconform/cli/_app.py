@@ -6,7 +6,7 @@ from typing import Annotated
 import typer
 
 app = typer.Typer(
-    help="Check recurrent networks across Keras, PyTorch and ONNX Runtime: are the numbers right, who is wrong, why?",
+    help="Check that LSTMs, GRUs and RNNs give the right numbers in each framework, exporter and runtime.",
     no_args_is_help=True,
     add_completion=False,
     pretty_exceptions_enable=False,
@@ -18,10 +18,18 @@ Paths = Annotated[
     typer.Argument(metavar="[PATH]...", help="Case files, or folders of *.rnn.yaml. By default, the built-in suite."),
 ]
 Targets = Annotated[
-    list[str] | None, typer.Option("-t", "--target", help="A target, or a pattern such as '*+ort'. May be repeated.")
+    list[str] | None,
+    typer.Option(
+        "-t",
+        "--target",
+        help="Where to run: a name from `rnnconform targets`, or a pattern such as '*+ort'. May be repeated.",
+    ),
 ]
 Keywords = Annotated[
-    str, typer.Option("-k", metavar="EXPR", help="A case's whole name, or words joined by and, or and not.")
+    str,
+    typer.Option(
+        "-k", metavar="EXPR", help="Select cases by their whole name, or by words as in pytest: 'gru and not mask'."
+    ),
 ]
 
 

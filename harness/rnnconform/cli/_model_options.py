@@ -10,26 +10,32 @@ from rnnconform.results.errors import InputError
 if TYPE_CHECKING:
     from rnnconform.judge.models.claim import Claim
 
-Model = Annotated[Path, typer.Argument(help="A model file, or file.py:function.")]
+Model = Annotated[Path, typer.Argument(help="A model file, or file.py:function for a function that returns the model.")]
 Inputs = Annotated[
     list[str] | None,
-    typer.Option(metavar="[NAME=]FILE|NAME=VALUE", help="A .npy or .npz file, or a value, that joins the probes."),
+    typer.Option(
+        metavar="[NAME=]FILE|NAME=VALUE",
+        help="An input of your own (.npy, .npz or a value), tried beside the generated ones.",
+    ),
 ]
 Outputs = Annotated[
-    list[str] | None, typer.Option(metavar="NAME,...", help="Claim only these outputs, by name or number from 1.")
+    list[str] | None, typer.Option(metavar="NAME,...", help="Compare only these outputs, by name or number from 1.")
 ]
-Static = Annotated[bool, typer.Option("--static", help="The port may take one length only.")]
+Static = Annotated[bool, typer.Option("--static", help="Accept a port that runs at one sequence length only.")]
 Pairs = Annotated[
     list[str] | None, typer.Option(metavar="A=B", help="The original's input or output A is the port's B.")
 ]
 Transposes = Annotated[
-    list[str] | None, typer.Option(metavar="NAME=0,2,1", help="The original's axes, in the port's order.")
+    list[str] | None,
+    typer.Option(metavar="NAME=0,2,1", help="The order in which the port has the axes of this tensor."),
 ]
 Atol = Annotated[float | None, typer.Option(help="Replace the measured tolerance by this absolute one.")]
-Rtol = Annotated[float | None, typer.Option(help="Relative to the original's value.")]
+Rtol = Annotated[float | None, typer.Option(help="Replace it by this tolerance, relative to the original's value.")]
 Assume = Annotated[
     list[str] | None,
-    typer.Option(metavar="FIELD=VALUE", help="What a file does not record, such as activation=relu. May be repeated."),
+    typer.Option(
+        metavar="FIELD=VALUE", help="A setting that the file does not record, such as activation=relu. May be repeated."
+    ),
 ]
 Trust = Annotated[bool, typer.Option("--trust", help="Let the code in a model file run. Without it none does.")]
 Timeout = Annotated[float, typer.Option(min=0.001, max=1e6, help="Seconds before a framework counts as hung.")]

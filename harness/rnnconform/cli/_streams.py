@@ -4,17 +4,22 @@ import os
 import sys
 from collections.abc import Iterator
 from contextlib import contextmanager, redirect_stderr, redirect_stdout
-from typing import Any, TextIO
+from typing import Any
 
 
 class _Stream:
-    def __init__(self, stream: TextIO) -> None:
+    def __init__(self, stream: Any) -> None:
         self._stream = stream
 
     def __getattr__(self, name: str) -> Any:
         return getattr(self._stream, name)
 
-    def write(self, text: str) -> int:
+    @property
+    def buffer(self) -> "_Stream":
+        """Typer writes to this where the encoding is ASCII."""
+        return _Stream(self._stream.buffer)
+
+    def write(self, text: str | bytes) -> int:
         try:
             self._stream.write(text)
             self._stream.flush()

@@ -20,7 +20,9 @@ if TYPE_CHECKING:
 def check(
     model: Model,
     targets: Targets = None,
-    quantize: Annotated[str | None, typer.Option(metavar="dynamic", help="Quantise as each route does.")] = None,
+    quantize: Annotated[
+        str | None, typer.Option(metavar="dynamic", help="Quantise to int8 with each route's own tool.")
+    ] = None,
     arithmetic: Annotated[
         str, typer.Option(metavar="native|full", help="Leave reduced precision as each runtime has it, or turn it off.")
     ] = "native",
@@ -32,11 +34,17 @@ def check(
     rtol: Rtol = None,
     trust: Trust = False,
     as_json: AsJson = False,
-    out: Annotated[Path | None, typer.Option(help="A folder for the reports, and the artifacts that pass.")] = None,
+    out: Annotated[
+        Path | None, typer.Option(help="A folder for the reports, and the exported models that pass.")
+    ] = None,
     force: Annotated[bool, typer.Option("--force", help="Replace what an earlier check left in that folder.")] = False,
     timeout: Timeout = 600,
 ) -> None:
-    """Send a model down every installed route that starts from its framework, and say which keep it right."""
+    """Find which ways of deploying your model are right.
+
+    The model is exported in every installed way that its framework has. Each export is run in its runtime, and compared
+    with the original on many inputs.
+    """
     from rnnconform.models import check_output, checking
     from rnnconform.models.checker import CheckRequest
     from rnnconform.results.records import exit_status

@@ -29,15 +29,20 @@ def hunt(
     out: Annotated[Path, typer.Option(help="A new or empty folder. It gets a folder for each problem.")],
     targets: Targets = None,
     cases: Annotated[
-        int | None, typer.Option(min=1, max=10**9, help=f"How many to draw. By default {DEFAULT_CASES}.")
+        int | None, typer.Option(min=1, max=10**9, help=f"How many random cases to try. By default {DEFAULT_CASES}.")
     ] = None,
     minutes: Annotated[float | None, typer.Option(help="Draw cases until this time has passed.")] = None,
     seed: Annotated[int, typer.Option(help="Another seed draws other cases.")] = 0,
     workers: Workers = None,
-    known: Annotated[list[Path] | None, typer.Option(help="A further ledger of bugs to pass over.")] = None,
+    known: Annotated[
+        list[Path] | None, typer.Option(help="A ledger of known bugs to skip, beside the built-in one.")
+    ] = None,
     timeout: Timeout = None,
 ) -> None:
-    """Try random cases, and write a small case, a script and a draft ledger entry for each bug that is new."""
+    """Look for new bugs with random cases.
+
+    For each bug that no ledger lists, it writes a small case, a script that shows the bug, and a draft ledger entry.
+    """
     from rnnconform.results.records import exit_status
     from rnnconform.runner.plan import Settings
     from rnnconform.runner.session import Session

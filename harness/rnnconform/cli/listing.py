@@ -10,7 +10,7 @@ from rnnconform.cli._app import Keywords, Paths, app, say
 
 @app.command("list")
 def list_cases(paths: Paths = None, keywords: Keywords = "") -> None:
-    """Print the name of every case, with its matrix expanded."""
+    """List the names of the cases, with each matrix expanded."""
     from rnnconform.runner.plan import Plan, Settings
     from rnnconform.suite.selection import selector
 
@@ -27,9 +27,13 @@ def list_cases(paths: Paths = None, keywords: Keywords = "") -> None:
 
 @app.command()
 def targets(
-    features: Annotated[bool, typer.Option("--features", help="A Markdown table of what each has.")] = False,
+    features: Annotated[bool, typer.Option("--features", help="Print a table of what each supports.")] = False,
 ) -> None:
-    """Print the targets, and their versions or why they are unavailable."""
+    """List the targets, and which are installed.
+
+    A target is a framework, or an exporter and a runtime, that cases can run on. For example, torch+ort is PyTorch's
+    ONNX export in ONNX Runtime.
+    """
     from rnnconform.targets import DEFAULT, all_targets
     from rnnconform.targets.features import feature_table
     from rnnconform.targets.versions import versions_of

@@ -35,7 +35,7 @@ from rnnconform.results.errors import InputError
 def inspect(
     model: Model, as_json: AsJson = False, assume: Assume = None, trust: Trust = False, timeout: Timeout = 3600
 ) -> None:
-    """List the recurrent layers of a model, and its inputs and outputs."""
+    """Show a model's recurrent layers, inputs and outputs."""
     from rnnconform.models import inspection
     from rnnconform.models.assumptions import assuming
     from rnnconform.models.functions import function_named
@@ -57,7 +57,10 @@ def inspect(
 
 @app.command()
 def cases(model: Model, assume: Assume = None, trust: Trust = False, timeout: Timeout = 3600) -> None:
-    """Print a case file with a model's recurrent stacks, its masking and its state."""
+    """Print a case file that describes your model.
+
+    It has a case for each stack of recurrent layers, with the model's sizes, masking and state.
+    """
     from rnnconform.models.as_cases import case_file
     from rnnconform.models.isolation import describe_apart
 
@@ -68,12 +71,14 @@ def cases(model: Model, assume: Assume = None, trust: Trust = False, timeout: Ti
 @app.command()
 def compare(
     model_a: Annotated[Path, typer.Argument(help="The original: a model file, or file.py:function.")],
-    model_b: Annotated[Path, typer.Argument(help="The port.")],
+    model_b: Annotated[Path, typer.Argument(help="The ported or exported model.")],
     inputs: Inputs = None,
     recurrent_only: Annotated[
-        bool, typer.Option("--recurrent-only", help="Claim only that the recurrent layers all pair and agree.")
+        bool, typer.Option("--recurrent-only", help="Compare only the recurrent layers, pair by pair.")
     ] = False,
-    part: Annotated[bool, typer.Option("--part", help="The same, where one holds only some of the layers.")] = False,
+    part: Annotated[
+        bool, typer.Option("--part", help="Like --recurrent-only, where one model has fewer layers.")
+    ] = False,
     outputs: Outputs = None,
     static: Static = False,
     pair: Pairs = None,
@@ -86,7 +91,10 @@ def compare(
     out: Annotated[Path | None, typer.Option(help="A folder for the HTML report.")] = None,
     timeout: Timeout = 3600,
 ) -> None:
-    """Check that a port can replace its original, and say where and why if it cannot."""
+    """Check that a ported model can replace its original.
+
+    Both are run on the same inputs, of many sizes and kinds. If they differ, it says where and why.
+    """
     from rnnconform.models import rendering
     from rnnconform.models.isolation import compare_apart
     from rnnconform.report.output import check_folder, write_report
@@ -120,7 +128,8 @@ def convert(
     source: Model,
     dest: Annotated[Path, typer.Argument(help="Its suffix chooses the framework: .onnx, .keras, .pt or .pth.")],
     stack: Annotated[
-        list[str] | None, typer.Option(metavar="NAME", help="Which stack, of several. Repeat it to join stacks.")
+        list[str] | None,
+        typer.Option(metavar="NAME", help="Which stack of layers to convert. Repeat it to join stacks."),
     ] = None,
     states: Annotated[bool, typer.Option("--states", help="ONNX: take and return the states, for streaming.")] = False,
     float32: Annotated[bool, typer.Option("--float32", help="Round float64 weights to float32.")] = False,
@@ -129,7 +138,10 @@ def convert(
     trust: Trust = False,
     timeout: Timeout = 3600,
 ) -> None:
-    """Write a model's recurrent layers as a file of another framework, and verify it."""
+    """Port a model's recurrent layers to another framework.
+
+    The new file is checked against the source, and is kept only if the two agree.
+    """
     from rnnconform.models import conversion
     from rnnconform.models.isolation import Crashed, in_worker
     from rnnconform.report.terminal import printable

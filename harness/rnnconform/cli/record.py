@@ -16,15 +16,18 @@ def record(
     out: Annotated[Path, typer.Option(metavar="FILE.npz", help="The recording to write.")],
     inputs: Inputs = None,
     batch: Annotated[
-        int | None, typer.Option(help="Record this batch alone, for a runtime that takes no other.")
+        int | None, typer.Option(help="Record only this batch size, for a runtime that takes no other.")
     ] = None,
-    steps: Annotated[int | None, typer.Option(help="The same for the length.")] = None,
-    static: Annotated[bool, typer.Option("--static", help="The model may run on one length only.")] = False,
+    steps: Annotated[int | None, typer.Option(help="Record only this sequence length.")] = None,
+    static: Annotated[bool, typer.Option("--static", help="Accept a model that runs at one length only.")] = False,
     trust: Trust = False,
     force: Annotated[bool, typer.Option("--force", help="Replace the file if it exists.")] = False,
     timeout: Timeout = 3600,
 ) -> None:
-    """Store a model's answers, to compare with after an upgrade or with a runtime elsewhere."""
+    """Save a model's outputs, to compare with later.
+
+    `compare` takes the recording in place of a model: after an upgrade, or to judge a runtime on another machine.
+    """
     from rnnconform.cli.run import stop_on_signals
     from rnnconform.models import isolation
     from rnnconform.models.recordings.recorder import RecordRequest, check_destination, record_to

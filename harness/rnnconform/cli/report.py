@@ -15,7 +15,10 @@ def report(
     out: Annotated[Path, typer.Option(metavar="DIR", help="Where the report goes.")] = Path("reports/latest"),
     compress: Annotated[bool, typer.Option("--gzip", help="Write results.json.gz instead of results.json.")] = False,
 ) -> None:
-    """Merge results files into one report: a page, JUnit XML, Markdown and the results."""
+    """Merge the results of several runs into one report.
+
+    It writes an HTML page, JUnit XML, a Markdown summary and the merged results.
+    """
     from rnnconform.report.merge import read_merged
     from rnnconform.report.output import check_folder, write_report
     from rnnconform.report.terminal import printable, summary
@@ -36,7 +39,10 @@ def diff(
     new_env: Annotated[str | None, typer.Option(metavar="NAME", help="Take only this environment of NEW.")] = None,
     everything: Annotated[bool, typer.Option("--all", help="List every result, however many.")] = False,
 ) -> None:
-    """List regressions, fixes, and cases that came or went. Exits 1 on a regression."""
+    """Show what changed between two runs.
+
+    It lists regressions, fixes, and cases that were added or removed. Exits 1 on a regression.
+    """
     from rnnconform.report.diff import describe_changes, diff_status, find_changes
     from rnnconform.report.merge import read_environment
 

@@ -19,13 +19,17 @@ if TYPE_CHECKING:
 T = TypeVar("T")
 Workers = Annotated[
     int | None,
-    typer.Option("-j", "--jobs", min=1, help="Worker processes. By default, what the cores and memory hold."),
+    typer.Option(
+        "-j", "--jobs", min=1, help="How many worker processes. By default one for each core, if memory allows."
+    ),
 ]
 Device = Annotated[str, typer.Option(metavar="cpu|cuda", help="Where the targets run.")]
 NoCache = Annotated[bool, typer.Option("--no-cache", help="Neither read nor write cached exports.")]
 Timeout = Annotated[
     float | None,
-    typer.Option(min=0.001, max=1e6, help="Seconds before a worker counts as hung. By default 60 and up, by size."),
+    typer.Option(
+        min=0.001, max=1e6, help="Seconds before a worker counts as hung. By default 60, and more for a large case."
+    ),
 ]
 
 
@@ -36,15 +40,23 @@ def run(
     keywords: Keywords = "",
     workers: Workers = None,
     out: Annotated[Path, typer.Option(help="The folder for results.json and the reports.")] = Path("reports/latest"),
-    known: Annotated[list[Path] | None, typer.Option(help="A ledger of bugs to excuse.")] = None,
+    known: Annotated[
+        list[Path] | None, typer.Option(help="A ledger: a file of known bugs that should not fail the run.")
+    ] = None,
     strict: Annotated[bool, typer.Option("--strict", help="Fail when a known bug no longer shows.")] = False,
     no_cache: NoCache = False,
-    shard: Annotated[str | None, typer.Option(metavar="I/N", help="Run the I-th of N even parts.")] = None,
+    shard: Annotated[
+        str | None, typer.Option(metavar="I/N", help="Split the run into N equal parts, and run part I.")
+    ] = None,
     exports: Annotated[Path | None, typer.Option(help="Judge the models that `export` wrote to this folder.")] = None,
     device: Device = "cpu",
     timeout: Timeout = None,
 ) -> None:
-    """Run cases on the targets, judge them against the reference, and write the report."""
+    """Run cases, judge the results, and write a report.
+
+    Each case is built and run on each target, and its numbers are compared with a float64 reference. Exits 0 if all is
+    as expected, 1 if something is wrong, 2 on bad input, and 3 if nothing could be judged.
+    """
     from rnnconform.report.output import check_folder, write_report
     from rnnconform.report.terminal import summary
     from rnnconform.results.records import exit_status
@@ -92,7 +104,10 @@ def export(
     no_cache: NoCache = False,
     timeout: Timeout = None,
 ) -> None:
-    """Export or save the cases' models, for `run --exports` where only a runtime is installed."""
+    """Export the cases' models, to be run elsewhere.
+
+    `run --exports` then judges them in another environment, which needs only the runtime.
+    """
     from rnnconform.runner.exporting import exportable, write_exports
     from rnnconform.runner.plan import Settings
     from rnnconform.runner.session import Session

@@ -20,7 +20,11 @@ def selfcheck(
     times: Annotated[int, typer.Option(min=1, help="In how many cases to plant each fault.")] = 20,
     workers: Workers = None,
 ) -> None:
-    """Plant each known fault in the cases, and count how often it is caught and named. No framework is needed."""
+    """Find which faults your cases would miss.
+
+    It simulates each fault in the catalogue, such as a dropped bias, and counts how often the cases catch it and name
+    it. No framework is needed.
+    """
     from rnnconform.results.storage import to_plain
     from rnnconform.runner.resources import default_workers
     from rnnconform.search.selfcheck import selfcheck

@@ -19,12 +19,18 @@ def shrink(
     paths: Paths = None,
     targets: Targets = None,
     keywords: Keywords = "",
-    known: Annotated[list[Path] | None, typer.Option(help="A further ledger, to tell bugs apart by.")] = None,
+    known: Annotated[
+        list[Path] | None, typer.Option(help="A ledger of known bugs, so that shrinking does not drift into one.")
+    ] = None,
     no_cache: NoCache = False,
     device: Device = "cpu",
     timeout: Timeout = None,
 ) -> None:
-    """Reduce one failing case on one target, and write a script that shows the failure without rnnconform."""
+    """Reduce a failing case to a script for a bug report.
+
+    It finds the smallest case that fails in the same way on one target, and writes a script that shows the failure
+    without rnnconform.
+    """
     from functools import partial
 
     from rnnconform.report.terminal import describe

@@ -52,91 +52,91 @@ class Declared:
 
 class Case(Model):
     name: Annotated[str, Field(min_length=1), Declared("nothing", rows="none")]
-    """Unique in a run. A matrix appends `[field:value]` for each of its fields."""
+    """The case's name, which must be unique in a run. A matrix appends `[field:value]` for each of its fields."""
     cell: Annotated[Word[Cell], Declared(rows="each")]
-    """The kind of layer."""
+    """The kind of recurrent layer. `rnn` is the plain (Elman) layer, which Keras calls `SimpleRNN`."""
     features: Annotated[Positive, Declared(rows="none", least=1)] = 5
-    """The width of the input."""
+    """The number of input features at each step (PyTorch's `input_size`)."""
     vocabulary: Annotated[OrOff[Annotated[int, Field(ge=2)]], Declared(rows="used", least=2)] = None
-    """The input is tokens below this number, through an embedding as wide as `features`. Padding is token 0."""
+    """Makes the input integer tokens below this number, which go through an embedding `features` wide."""
     units: Annotated[PerLayer[Positive], Declared(per_layer=True, rows="none", least=1)] = 4
-    """The width of the state; a list gives one for each layer."""
+    """The width of the hidden state (PyTorch's `hidden_size`). A list gives one width for each layer."""
     layers: Annotated[Positive, Declared(rows="each", least=1)] = 1
-    """Where `units` or `direction` is a list, its length is the default."""
+    """The number of stacked recurrent layers. If `units` or `direction` is a list, the default is its length."""
     direction: Annotated[PerLayer[Word[Direction]], Declared(per_layer=True, rows="each")] = "forward"
-    """A list gives one for each layer."""
+    """The direction in which the layers read the sequence. A list gives one for each layer."""
     merge: Word[Merge] = "concat"
-    """Joins the two directions after every bidirectional layer."""
+    """How the outputs of the two directions are joined after each bidirectional layer (Keras' `merge_mode`)."""
     between: OrOff[Word[Literal["dense", "layer_norm"]]] = None
-    """A block after every recurrent layer but the last. It keeps the width, and `dense` ends in tanh."""
+    """Puts this block between each two recurrent layers. It keeps the width, and `dense` ends in tanh."""
     batch_order: Annotated[Word[BatchOrder], Declared("use", rows="each")] = "batch_first"
-    """The axes of the input and the output."""
+    """Whether the input and the output have the batch axis first, the time axis first, or no batch axis."""
     bias: bool = True
     """Whether the layers have biases."""
     reset_after: Annotated[bool, Declared(cells=("gru",))] = True
-    """The reset gate applies after the recurrent product."""
+    """Apply the reset gate after the recurrent product, as PyTorch does. `false` applies it before."""
     activation: ActivationField = ActivationSpec(name="tanh")
-    """Of the candidate and the output. A name, or `{name: hard_sigmoid, alpha: 0.2}`."""
+    """The activation of the candidate state and of the output: a name, or `{name: hard_sigmoid, alpha: 0.2}`."""
     gate_activation: Annotated[ActivationField, Declared(cells=("lstm", "gru"))] = ActivationSpec(name="sigmoid")
-    """Of the gates."""
+    """The activation of the gates (Keras' `recurrent_activation`), written like `activation`."""
     projection: Annotated[OrOff[Positive], Declared(cells=("lstm",), rows="used", least=1)] = None
-    """Narrows `h`, but not `c`, to this width."""
+    """Projects `h` down to this width, while `c` stays `units` wide (PyTorch's `proj_size`)."""
     peepholes: Annotated[bool, Declared(cells=("lstm",), rows="used")] = False
-    """The gates see the cell state."""
+    """Adds peephole connections, through which the gates also read the cell state."""
     coupled_gates: Annotated[bool, Declared(cells=("lstm",), rows="used")] = False
     """The forget gate is one minus the input gate."""
     clip: Annotated[OrOff[Annotated[float, Field(gt=0)]], Declared(rows="used")] = None
-    """Bounds the input of every activation."""
+    """Clips the input of every activation to plus or minus this value, as ONNX's `clip` does."""
     dropout: Annotated[OrOff[Annotated[float, Field(ge=0, lt=1)]], Declared(rows="used")] = None
-    """Between layers. It must be off at inference, and in training touch nothing else."""
+    """The dropout rate between layers. Dropout must do nothing at inference, and act nowhere else in training."""
     returns: Annotated[Word[Returns], Declared("stimulus", rows="each")] = "sequence"
-    """Every step, or the top layer's final `h`. Final states are compared in both."""
+    """The output is every step, or only the top layer's final `h`. The final states are compared either way."""
     head: Annotated[OrOff[HeadSpec], Declared(rows="used", least=1, sizes=("units",))] = None
-    """A dense layer on what is returned."""
+    """Adds a dense layer on top, such as a classifier. It is applied to what `returns` selects."""
     dtype: Annotated[Word[Dtype], Declared(rows="each")] = "float32"
-    """Of the weights, the input and the arithmetic."""
+    """The floating-point type of the weights, the input and the computation."""
     arithmetic: Annotated[Word[Literal["full", "native"]], Declared("use")] = "full"
-    """`full` turns reduced precision (TF32, bfloat16) off by the framework's switch. `native` leaves its default."""
+    """`full` tells the framework not to use reduced precision (TF32, bfloat16). `native` keeps its default."""
     quantize: Annotated[OrOff[Word[Literal["dynamic"]]], Declared("use")] = None
-    """`dynamic` applies the route's own int8 dynamic quantisation."""
+    """`dynamic` quantises the model to int8, with the target's own tool for dynamic quantisation."""
     batch: Annotated[Positive, Declared("stimulus", rows="none", least=1)] = 3
-    """The rows of the input. The default is 1 when unbatched, and the number of `lengths` where they are given."""
+    """The number of sequences (rows) in the input. By default 1 if unbatched, or as many as there are `lengths`."""
     # No steps at all is another matter than few, so it is not shrunk to that.
     steps: Annotated[Natural, Declared("stimulus", rows="tiny", least=1)] = 6
-    """The length of the input."""
+    """The number of time steps in the input."""
     scale: Annotated[float, Field(ge=0, le=1e30), Declared("stimulus", rows="none")] = 1.0
-    """The root mean square of the input."""
+    """How large the random input is, as its root mean square."""
     seed: Annotated[int, Declared(rows="none")] = 0
-    """Of the weights, the input and the initial state."""
+    """The seed from which the weights, the input and the initial state are drawn."""
     weight_scale: Annotated[float, Field(ge=0, le=1e30)] = 1.0
-    """Multiplies the recurrent weights, to reach the regime of trained networks."""
+    """Multiplies the recurrent weights. Trained networks often have larger ones than the default gives."""
     initial_state: Annotated[Word[Literal["zeros", "random"]], Declared("stimulus", rows="each")] = "zeros"
-    """With `zeros`, no state is passed, so the framework's default is what is checked."""
+    """`random` passes a random initial state. `zeros` passes none, and so checks the framework's default."""
     lengths: Annotated[OrOff[tuple[Natural, ...]], Declared("stimulus", rows="none")] = None
-    """The number of real steps in each row."""
+    """The number of real steps in each row. The other steps are padding, which the layers must skip."""
     padding: Annotated[Word[Padding], Declared("stimulus", rows="each", beside="lengths")] = "post"
-    """Where the other steps are."""
+    """With `lengths`, whether the padding comes after the real steps, before them, or in gaps among them."""
     chunks: Annotated[Positive, Declared("stimulus", rows="none", least=1)] = 1
-    """Feed the sequence in this many calls."""
+    """Streams the sequence in this many calls, with the state carried from each call to the next."""
     carry: Annotated[Word[Literal["caller", "layer"]], Declared("use", rows="each", beside="chunks")] = "caller"
-    """Who keeps the state between calls. `layer` is Keras' `stateful`, whose reset is checked too."""
+    """Who keeps the state between calls. `layer` means Keras' `stateful=True`, and resetting is checked too."""
     # An exporter takes an axis of size 1 for a constant.
     traced_at: Annotated[OrOff[TracedAt], Declared("use", rows="used", least=2, sizes=("batch", "steps"))] = None
-    """Export at this shape with dynamic axes, then run at the case's. Without it the export is static."""
+    """Export with dynamic axes from an input of this size, then run at the case's size. Otherwise axes are fixed."""
     malformed: Annotated[OrOff[Word[Literal["state_layers", "state_width", "features"]]], Declared("use")] = None
-    """After the right call comes one that is wrong in this way, and the target must refuse it."""
+    """Adds a call whose state has the wrong layers or width, or whose input has the wrong width. It must raise."""
     options: Annotated[Options, Declared("use", rows="settings")] = Options()
-    """How one framework is driven."""
+    """Settings that apply to one framework only, listed under its name."""
     checks: Annotated[OneOrMore[Word[Literal["forward", "gradients", "training"]]], Declared("use")] = ("forward",)
-    """The forward pass is always checked."""
+    """Also check the gradients, or some steps of training. The forward pass is always checked."""
     expect: Annotated[Expect, Declared("nothing", rows="none")] = Expect()
-    """Claims of your own, checked beside the reference's."""
+    """What you expect of the shapes, parameter counts or errors. It is checked as well as the numbers."""
     tolerance: Annotated[Tolerance | None, Declared("nothing", rows="none")] = None
-    """Replaces the measured tolerance."""
+    """A fixed tolerance, `atol + rtol * abs(reference)`, in place of the one that rnnconform measures."""
     targets: Annotated[OneOrMore[Word[str]], Declared("nothing", rows="none", kept=True)] = ()
-    """Run on these alone. A pattern such as `keras*` selects among the targets of the run."""
+    """Run the case only on these targets. A pattern such as `keras*` selects among the targets of the run."""
     tags: Annotated[OneOrMore[str], Declared("nothing", rows="tags", kept=True)] = ()
-    """For `-k` and the report's filter."""
+    """Words of your choice, by which `-k` and the report can select the case."""
 
     @property
     def layer_units(self) -> tuple[int, ...]:

@@ -98,7 +98,7 @@ Natural = Annotated[int, Field(ge=0)]
 
 class ErrorPattern(Model):
     stage: Word[Stage] | None = None
-    """Where it is raised. Any stage will do if this is left out."""
+    """The stage at which it is raised. Any stage will do if this is left out."""
     match: Annotated[str, AfterValidator(_pattern)] = ""
     """A regular expression, searched for in the error's type and text."""
 

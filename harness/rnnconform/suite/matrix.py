@@ -21,13 +21,13 @@ PATIENCE = 200
 
 class Expansion(Model):
     matrix: dict[str, Annotated[list[Any], Field(min_length=1)]] = {}
-    """Any field, perhaps dotted, with the values to try. `null` stands for its default."""
+    """Fields, such as `units` or `head.units`, each with a list of values to try. `null` means the default."""
     exclude: list[Row] = []
-    """Drops the combinations that match a row. A list matches any of its values."""
+    """Combinations of the matrix to leave out, each a mapping of fields. A list matches any of its values."""
     include: list[Row] = []
-    """Each row adds one case."""
+    """Cases to add to those of the matrix, each a mapping of fields."""
     coverage: Annotated[Literal["full", 1, 2, 3, 4, 5, 6], BeforeValidator(typed)] = "full"
-    """Every combination, or fewer cases in which each combination of this many values still occurs."""
+    """`full` makes every combination. 2 makes fewer cases that still hold every pair of values, 3 every triple."""
 
 
 def expand(entry: Any, complain: Callable[[int, str], None]) -> list[Case]:
@@ -165,7 +165,7 @@ def _filled(base: Row, row: Row) -> Row:
     data = dict(base)
     for key, value in row.items():
         data = _with(data, key.split("."), value)
-    if isinstance(data.get("name"), str):
+    if data.get("name") and isinstance(data["name"], str):
         data["name"] += _labels(row)
     return data
 

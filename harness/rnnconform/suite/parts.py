@@ -54,14 +54,14 @@ class HeadSpec(Model):
     units: Positive
     """The number of outputs."""
     activation: Word[Literal["linear", "softmax", "sigmoid", "tanh", "relu"]] = "linear"
-    """Applied to them."""
+    """The activation of the dense layer."""
 
 
 class TracedAt(Model):
     batch: Positive | None = None
-    """By default, the case's."""
+    """The batch size of the input that is exported from. By default, the case's `batch`."""
     steps: Positive | None = None
-    """By default, the case's."""
+    """The length of the input that is exported from. By default, the case's `steps`."""
 
 
 _Own = TypeVar("_Own", bound=BackendOptions)
@@ -87,24 +87,24 @@ Counts = dict[Word[LayoutName], Natural]
 
 class LayerExpectation(Model):
     shape: Shape | None = None
-    """Of the layer's output."""
+    """The shape of the layer's output."""
     params: Counts = {}
-    """What it stores, by layout."""
+    """The layer's number of parameters in each framework, written like `expect.params`."""
 
 
 class Expect(Model):
     shapes: dict[Word[str], Shape] = {}
-    """By tensor: `output`, `h.0`, `c.0`, ..., or `h` and `c` for all layers stacked."""
+    """The shape of each named tensor: `output`, `h.0`, `c.0`, ..., or `h` and `c` for all layers stacked."""
     params: Counts = {}
-    """What the whole network stores, by layout."""
+    """The network's number of parameters as each framework stores them, such as `{keras: 160, torch: 176}`."""
     layers: tuple[LayerExpectation, ...] = ()
-    """One entry for each layer, and perhaps one more for the head."""
+    """A list with one entry for each recurrent layer, and optionally one more for the head."""
     fused: bool | None = None
-    """Whether an ONNX graph uses the recurrent nodes, and not a Loop or unrolled products."""
+    """Whether an ONNX graph uses the LSTM, GRU or RNN operator, and not a Loop or unrolled matrix products."""
     declared_shapes: bool = False
-    """A graph must declare the shapes that it gives. Otherwise a wrong declaration is only a note."""
+    """Fail if a graph declares other output shapes than it returns. By default that is only noted."""
     error: ErrorPattern | None = None
-    """The target must raise this."""
+    """The case passes only if the target raises this error."""
 
     def __hash__(self) -> int:
         """Pydantic makes a deep copy, for each case, of a default that has no hash."""
@@ -120,6 +120,6 @@ class Expect(Model):
 
 class Tolerance(Model):
     atol: Annotated[float, Field(ge=0)] = 0.0
-    """Absolute."""
+    """The absolute tolerance."""
     rtol: Annotated[float, Field(ge=0)] = 0.0
-    """Relative to the reference's value."""
+    """The tolerance relative to the reference's value."""

@@ -11,7 +11,7 @@ class FlaxOptions(BackendOptions):
     optimized: bool = False
     """An LSTM uses `OptimizedLSTMCell` and not `LSTMCell`."""
     omit: Omitted[Literal["jit", "dtype", "keep_order", "final_states"]] = ()
-    """The arguments and steps to leave out, wherever the case does not need them."""
+    """Arguments and calls to leave out, so that the framework's defaults are tested."""
 
 
 OPTIONS = FlaxOptions

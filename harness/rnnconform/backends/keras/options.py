@@ -13,13 +13,13 @@ class KerasOptions(BackendOptions):
     unroll: bool = False
     """Unroll the time loop."""
     mask: Word[Literal["implicit", "explicit"]] = "implicit"
-    """A Masking layer makes the mask and Keras passes it on, or it is an input that every layer is given."""
+    """`implicit`: Keras passes on the mask of a `Masking` layer. `explicit`: every layer is given `mask=`."""
     zero_output_for_mask: bool = False
-    """Padded steps hold zeros and not the previous output."""
+    """The output at a padded step is zero, and not a copy of the previous output."""
     mixed_precision: Annotated[Literal[False, True, "mixed_float16", "mixed_bfloat16"], BeforeValidator(typed)] = False
     """Keep float32 variables and compute in 16 bits. `true` means the case's 16-bit dtype, or else float16."""
     tokens: Word[Literal["int32", "int64", "float32"]] = "int32"
-    """The type of the input, with a `vocabulary`. `keras.Input` is float32 unless it is told otherwise."""
+    """The type of the token input, with a `vocabulary`. float32 is what `keras.Input` has by default."""
     time_distributed: bool = False
     """A dense layer on a sequence is wrapped in `TimeDistributed`."""
     activation_layer: bool = False
@@ -29,9 +29,9 @@ class KerasOptions(BackendOptions):
     file: Word[Literal["keras", "h5"]] = "keras"
     """The format that `keras+reload` saves in."""
     signature: bool = True
-    """The export to a SavedModel is given the shapes of the inputs. `false` is the plain `model.export(path)`."""
+    """Give the SavedModel export the shapes of the inputs. `false` calls a plain `model.export(path)`."""
     omit: Omitted[KerasOmission] = ()
-    """The arguments and steps to leave out, wherever the case does not need them."""
+    """Arguments and calls to leave out, so that the framework's defaults are tested."""
 
     @property
     def narrows(self) -> bool:

@@ -14,17 +14,17 @@ OnnxOmission = Literal[
 
 class OnnxOptions(BackendOptions):
     opset: Annotated[int, Field(ge=7, le=99, examples=list(range(7, 24)))] | None = None
-    """By default, the exporter's own; 17 for the hand-built graph."""
+    """The ONNX opset. By default the exporter's own, or 17 for the graph that `onnx+...` targets build directly."""
     layout: Annotated[Literal[0, 1], BeforeValidator(typed)] = 0
-    """1 makes the nodes of the hand-built graph batch-major."""
+    """The `layout` attribute of the recurrent nodes on `onnx+...` targets. 1 puts the batch axis first."""
     gemm: bool = False
-    """A dense layer of the hand-built graph is `Gemm`, and not `MatMul` and `Add`."""
+    """On `onnx+...` targets, write a dense layer as `Gemm`, and not as `MatMul` and `Add`."""
     decompose: bool = False
-    """The hand-built graph spells out layer normalisation, as it must before opset 17."""
+    """On `onnx+...` targets, write layer normalisation with basic operators, as is needed before opset 17."""
     optimize: bool = True
-    """The graph optimisations of PyTorch's exporters and of the runtime."""
+    """Whether PyTorch's exporters and the runtime optimise the graph."""
     omit: Omitted[OnnxOmission] = ()
-    """The attributes and outputs to leave out of the hand-built graph, wherever the case does not need them."""
+    """On `onnx+...` targets, attributes and outputs to leave out, so that the runtime's defaults are tested."""
 
 
 OPTIONS = OnnxOptions

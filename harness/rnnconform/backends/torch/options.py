@@ -11,15 +11,15 @@ class TorchOptions(BackendOptions):
     padding_value: float = 0.0
     """What `pad_packed_sequence` puts at padded steps."""
     padding_idx: bool = False
-    """The embedding is told that token 0 is padding."""
+    """Build the embedding with `padding_idx=0`."""
     last: Word[Literal["state", "output"]] = "state"
-    """`returns: last` is taken from `h_n`, or from the row's last real step of the output, as in `output[:, -1]`."""
+    """Take `returns: last` from `h_n`, or from each row's last real step of the output, as in `output[:, -1]`."""
     reshape: bool = False
-    """A linear layer reads the sequence reshaped to rows, and its output is reshaped back."""
+    """Flatten the batch and time axes into one before a linear layer, and restore them after it."""
     stay_packed: bool = False
-    """A block between layers reads the data of the packed sequence, which is not unpacked for it."""
+    """Apply a block between layers to the data of the `PackedSequence`, without unpacking it."""
     omit: Omitted[TorchOmission] = ()
-    """The arguments and steps to leave out, wherever the case does not need them."""
+    """Arguments and calls to leave out, so that the framework's defaults are tested."""
     export_twice: bool = False
     """The dynamo exporter runs twice in one process, and its second graph is judged."""
 
