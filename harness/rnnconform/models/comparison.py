@@ -195,7 +195,7 @@ def _other_weights(a: Contents, b: Contents, pairing: Pairing, claim: Claim, res
     assert b.rounding
     check, lost = account(a, b, pairing, b.rounding)
     if claim.outputs:  # those that differ may lead to other outputs alone
-        lost += [finding.message.partition(":")[0] for finding in check.findings]
+        lost += [finding.tensor for finding in check.findings if finding.tensor]
         check.findings = []
     if lost and claim.has_tolerance:
         result.left_out.append(f"the weights {some(lost)}, which have no counterpart")
@@ -213,11 +213,10 @@ def _weigh(check: ModelCheck, *, shown: bool, narrowed: bool, noisy: bool) -> No
         is_reading = finding.code in ("weights-differ", "settings-differ")
         if shown and is_reading and (narrowed or check.reformed):
             check.findings.remove(finding)
-            said = finding.message.partition(";")[0]
             if noisy:
-                check.doubts.append(f"{said}, and the port's noise could hide the effect; give --atol")
+                check.doubts.append(f"{check.difference}, and the port's noise could hide the effect; give --atol")
             else:
-                check.conventions.append(f"The outputs agree despite this difference: {said}.")
+                check.conventions.append(f"The outputs agree despite this difference: {check.difference}.")
         finding.place = finding.place or "in"
 
 
@@ -242,7 +241,7 @@ def _spare_the_port(result: Comparison, *, axes_known: bool) -> None:
                 row.findings.remove(finding)
                 said = finding.message.replace("\n", "; ")
                 row.doubts.append(
-                    f"one file holds weights alone, which do not explain what the other model does ({said}); {way_out}"
+                    f"one file holds weights alone, which do not explain what the other model does ({check.difference}); {way_out}"
                 )
             elif unrecorded and finding.code == "wrong-values":
                 row.findings.remove(finding)

@@ -20,6 +20,7 @@ class ModelCheck:
     conventions: list[str] = field(default_factory=list)
     tensors: list[Tensor] = field(default_factory=list)
     curve: Curve | None = None
+    difference: str = ""  # of a layer: how its settings and weights differ, in words
     # Of a layer: its weights differ in a way that may be another form of the same function.
     reformed: bool = False
     # Of a probe: the fields of a case that would make the calls which failed, for the ledger.

@@ -97,10 +97,11 @@ def _check_readings(a: Layer, b: Layer, eps: float, steps: Layer | None, labels:
     if weights:
         parts = ", ".join(f"the {part} by up to {size:.2g}" for part, size in weights.items())
         said.append(f"{'the weights differ' if explanations else 'different weights'} ({parts})")
+    check.difference = f"{labels[1]} against {labels[0]}: {'; '.join(said)}"
     finding = Finding(
         kind="numeric" if comparable else "shape",
         code="settings-differ" if settings else "weights-differ",
-        message=f"{labels[1]} against {labels[0]}: {'; '.join(said)}{effect}",
+        message=check.difference + effect,
         tensor="output",
     )
     check.findings.append(explained(finding, explanations))

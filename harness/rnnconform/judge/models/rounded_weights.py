@@ -213,4 +213,12 @@ def _differs(theirs: NamedWeight, ours: NamedWeight, x: Array, names: tuple[str,
         f"{theirs.name} in {names[1]} against {ours.name} in {names[0]}: "
         f"the weights differ by {error:.2g}, where rounding explains {bound:.2g}"
     )
-    return Finding(kind="numeric", code="weights-differ", message=message, blame="port", error=error, bound=bound)
+    return Finding(
+        kind="numeric",
+        code="weights-differ",
+        message=message,
+        blame="port",
+        tensor=theirs.name,
+        error=error,
+        bound=bound,
+    )
