@@ -26,4 +26,6 @@ def results_of(tox: Path, name: str) -> list[Path]:
 if __name__ == "__main__":
     tox, out = map(Path, sys.argv[1:])
     files = [file for name in os.environ["RELEASES"].split(",") for file in results_of(tox, name.strip())]
-    sys.exit(subprocess.call([sys.executable, "-m", "rnnconform", "report", *files, "--gzip", "--out", out]))
+    sys.exit(
+        subprocess.call([sys.executable, "-m", "rnnconform", "report", *files, "--gzip", "--no-junit", "--out", out])
+    )

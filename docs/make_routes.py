@@ -12,6 +12,7 @@ from collections import Counter
 from collections.abc import Sequence
 from pathlib import Path
 
+from rnnconform.report.needs import Answer, NeedsTable
 from rnnconform.results.records import Result
 from rnnconform.results.storage import read_run
 from rnnconform.suite.loading import BUILT_IN
@@ -21,27 +22,25 @@ PAGE = Path(__file__).with_name("targets.md")
 CASES = BUILT_IN / "needs.rnn.yaml"
 # Keras' export orders the nodes of a Loop differently each time, and OpenCV fails on some orders.
 UNSTEADY = "| `keras+opencv` |"
-KINDS = "stacked", "bidirectional", "padded", "streamed", "variable-length", "classifier"  # the tags of the cases
 
 
-def answer(results: Sequence[Result]) -> str:
-    judged = [result for result in results if result.verdict != "unsupported"]
-    if other := [result for result in judged if result.verdict not in ("pass", "known")]:
-        sys.exit(f"{other[0].case} is {other[0].verdict} on {other[0].target}: {other[0].reason}")
-    bugs = Counter((_symptom(result), result.known[0]) for result in judged if result.verdict == "known")
-    said = [f"[{word}](upstream-bugs.md#{bug}) {count}/{len(judged)}" for (word, bug), count in sorted(bugs.items())]
-    return ", ".join(said) or ("right" if judged else "unsupported")
-
-
-def _symptom(result: Result) -> str:
-    return "raises" if all(finding.kind in ("crash", "export") for finding in result.findings) else "**wrong**"
+def cell(answer: Answer) -> str:
+    if answer.outcome == "inconclusive":
+        sys.exit(f"{answer.results[0].case} is inconclusive on {answer.results[0].target}: {answer.results[0].reason}")
+    if answer.outcome not in ("wrong", "raises"):
+        return answer.text
+    word = "**wrong**" if answer.outcome == "wrong" else answer.outcome
+    bugs = Counter(result.known[0] for result in answer.results)
+    return ", ".join(f"[{word}](upstream-bugs.md#{bug}) {count}/{answer.models}" for bug, count in sorted(bugs.items()))
 
 
 def table(results: Sequence[Result]) -> str:
-    rows = [["target", *KINDS], ["---"] * (1 + len(KINDS))]
+    needs = NeedsTable(results)
+    rows = [["target", *needs.models], ["---"] * (1 + len(needs.models))]
     for target in dict.fromkeys((*DEFAULT, *sorted(all_targets()))):
-        own = [result for result in results if result.target == target]
-        rows.append([f"`{target}`", *(answer([one for one in own if kind in one.resolved["tags"]]) for kind in KINDS)])
+        if target not in needs.rows:
+            sys.exit(f"{target} is unavailable: {all_targets()[target].missing}")
+        rows.append([f"`{target}`", *(", ".join(map(cell, needs.answers(target, need))) for need in needs.models)])
     return "\n".join(f"| {' | '.join(row)} |" for row in rows)
 
 

@@ -32,13 +32,15 @@ INTRODUCTION = """\
 # Upstream bugs
 
 The built-in suite shows {counts}.
-A silent one can give wrong numbers or shapes with no error, or accepts an input that it should refuse.
-The ledger's page [defines the kinds](ledger.md#kinds). Each has an entry in
-[the ledger](../cases/known.yaml), the smallest case that shows it, and a script that needs only the framework and
-NumPy. A script ends in an `AssertionError`, or in the framework's own error, with the releases in its first line.
-One for a GPU says how far it has been run.
+"Silent" means that you get no error: the numbers or shapes are wrong, or an input is accepted that should be refused.
+[The ledger's page](ledger.md#kinds) says how a bug, a deliberate limit and a specification gap differ.
 
-This page is [made from the ledger](shrink.md#the-page-of-upstream-bugs), so edit that.
+Each entry below links to the smallest case that shows it, and to a script that needs only the framework and NumPy.
+The script's first line names the releases in which it fails. It ends in an `AssertionError`, or in the framework's own
+error. A script that needs a GPU says so, and says how it was tested.
+
+This page is [generated](shrink.md#the-page-of-upstream-bugs) from [the ledger](../cases/known.yaml), which lists
+the known bugs. To change the page, edit that file.
 
 | entry | kind | step | releases | free of it |
 |---|---|---|---|---|
@@ -67,18 +69,10 @@ def _facts(entry: Entry) -> dict[str, str]:
 
 
 def _section(entry: Entry) -> str:
-    facts = _facts(entry) | ({"Upstream": f"<{entry.link}>"} if entry.link else {})
-    parts = [f"## {entry.id}", entry.reason, "\n".join(f"- {key}: {value}" for key, value in facts.items())]
     case, script = _files(entry)
-    if script.exists():
-        parts += [
-            f"```yaml\n{case.read_text()}```",
-            f'<details><summary>The script, <a href="bugs/{script.name}">bugs/{script.name}</a></summary>',
-            f"```python\n{script.read_text()}```",
-            "</details>",
-        ]
-    else:
-        parts.append("It has no script.")
+    links = f"[script](bugs/{script.name}), [case](bugs/{case.name})" if script.exists() else "it has no script"
+    facts = _facts(entry) | ({"Upstream": f"<{entry.link}>"} if entry.link else {}) | {"To reproduce": links}
+    parts = [f"## {entry.id}", entry.reason, "\n".join(f"- {key}: {value}" for key, value in facts.items())]
     return "\n" + "\n\n".join(parts) + "\n"
 
 

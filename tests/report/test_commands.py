@@ -39,3 +39,10 @@ def test_bad_input_exits_2_and_writes_nothing(command, tmp_path, arguments, mess
     done = command(*arguments)
     assert (done.returncode, done.stderr.startswith(message)) == (2, True)
     assert not (tmp_path / "reports").exists()
+
+
+def test_no_junit_also_removes_that_of_an_earlier_report(command, tmp_path):
+    command("report", "old.json", "--out", "all")
+    assert (tmp_path / "all/junit.xml").is_file()
+    assert command("report", "new.json.gz", "--out", "all", "--no-junit").returncode == 0
+    assert {path.name for path in (tmp_path / "all").iterdir()} == {"index.html", "results.json", "summary.md"}

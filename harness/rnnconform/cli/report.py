@@ -14,6 +14,7 @@ def report(
     results: Annotated[list[Path], typer.Argument(help="Results files, plain or gzipped, or folders that hold one.")],
     out: Annotated[Path, typer.Option(metavar="DIR", help="Where the report goes.")] = Path("reports/latest"),
     compress: Annotated[bool, typer.Option("--gzip", help="Write results.json.gz instead of results.json.")] = False,
+    no_junit: Annotated[bool, typer.Option("--no-junit", help="Leave out junit.xml.")] = False,
 ) -> None:
     """Merge the results of several runs into one report.
 
@@ -24,9 +25,9 @@ def report(
     from rnnconform.report.terminal import printable, summary
 
     gc.disable()  # results are millions of objects with no cycles: collecting would take half of the time
-    check_folder(out, compress=compress)
+    check_folder(out, compress=compress, junit=not no_junit)
     run = read_merged(results)
-    page = write_report(run, out, compress=compress)
+    page = write_report(run, out, compress=compress, junit=not no_junit)
     print(summary(run))
     print(printable(f"report: {page}"))
 

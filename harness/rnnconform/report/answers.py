@@ -6,7 +6,7 @@ from collections import defaultdict
 from collections.abc import Sequence
 from typing import Any
 
-from rnnconform.report.needs import MEANINGS, TAG, WORDS, NeedsTable
+from rnnconform.report.needs import MEANINGS, TAG, NeedsTable
 from rnnconform.report.probes import probes_page
 from rnnconform.report.problems import HEADINGS, Problem, find_problems, known_totals
 from rnnconform.report.reproducing import install_line, install_lines, proved_with, script_of
@@ -60,10 +60,7 @@ def _needs(table: NeedsTable, titles: dict[str, str], positions: dict[int, int])
     def cell(target: str, need: str) -> dict[str, Any]:
         results = table.rows[target].of(need)
         return {
-            "answers": [
-                {"outcome": answer.outcome, "text": f"{WORDS[answer.outcome]} {answer.share}".strip()}
-                for answer in table.answers(target, need)
-            ],
+            "answers": [{"outcome": answer.outcome, "text": answer.text} for answer in table.answers(target, need)],
             "fails": any(result.verdict in FAILING for result in results),
             "results": [positions[id(result)] for result in results],
         }

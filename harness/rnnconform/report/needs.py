@@ -24,7 +24,7 @@ MEANINGS = {
 
 # Worst first. One result is never "partly": that is a need whose models are right as far as the route takes them.
 Outcome = Literal["wrong", "raises", "inconclusive", "float", "part-float", "partly", "right", "unsupported"]
-WORDS: dict[Outcome, str] = {
+_WORDS: dict[Outcome, str] = {
     "wrong": "wrong",
     "raises": "raises",
     "inconclusive": "inconclusive",
@@ -46,6 +46,10 @@ class Answer:
     def share(self) -> str:
         whole = self.outcome in ("right", "unsupported") and len(self.results) == self.models
         return "" if whole else f"{len(self.results)}/{self.models}"
+
+    @property
+    def text(self) -> str:
+        return f"{_WORDS[self.outcome]} {self.share}".strip()
 
 
 @dataclass(slots=True)

@@ -17,38 +17,40 @@ from rnnconform.results.storage import NAMES, SIGNATURE, write_run
 _RENDERERS = {"index.html": render_page, "junit.xml": render_junit, "summary.md": render_markdown}
 
 
-def write_report(run: Run, folder: Path, *, compress: bool = False) -> Path:
+def write_report(run: Run, folder: Path, *, compress: bool = False, junit: bool = True) -> Path:
     """Write the results and every report made from them, and return the path of the page."""
-    check_folder(folder, compress=compress)
-    results, other_form = _results_name(compress), _results_name(not compress)
+    check_folder(folder, compress=compress, junit=junit)
+    results, *reports = _names(compress, junit)
     try:
         folder.mkdir(parents=True, exist_ok=True)
         with ExitStack() as staged:  # nothing moves into place until all is written
             write_run(run, staged.enter_context(replacing(folder / results)))
-            for name, render in _RENDERERS.items():
-                staged.enter_context(replacing(folder / name)).write_bytes(render(run).encode())
-        if _is_ours(folder / other_form):  # it would tell of an earlier run
-            (folder / other_form).unlink()
+            for name in reports:
+                staged.enter_context(replacing(folder / name)).write_bytes(_RENDERERS[name](run).encode())
+        for name in {*NAMES, *_RENDERERS} - {results, *reports}:
+            if _is_ours(folder / name):  # it would tell of an earlier run
+                (folder / name).unlink()
     except OSError as error:
         raise InputError(f"{folder}: cannot write the report: {error.strerror}") from None
     return folder / "index.html"
 
 
-def check_folder(folder: Path, *, compress: bool = False) -> None:
+def check_folder(folder: Path, *, compress: bool = False, junit: bool = True) -> None:
     """Refuse a folder where a report cannot be written, or would replace something else. Creates nothing."""
     nearest = next(path for path in (folder, *folder.absolute().parents) if os.path.lexists(path))
     if not nearest.is_dir():
         raise InputError(f"{folder}: cannot write the report: {nearest} is not a folder")
     if not os.access(nearest, os.W_OK | os.X_OK):
         raise InputError(f"{folder}: cannot write the report: {nearest} is not writable")
-    for path in (folder / name for name in (_results_name(compress), *_RENDERERS)):
+    for path in (folder / name for name in _names(compress, junit)):
         if os.path.lexists(path) and not _is_ours(path):
             raise InputError(f"{path}: not {SIGNATURE}, so it will not be replaced; move it, or choose another folder")
 
 
-def _results_name(compress: bool) -> str:
+def _names(compress: bool, junit: bool) -> list[str]:
+    """Of the files to write, the results first."""
     plain, compressed = NAMES
-    return compressed if compress else plain
+    return [compressed if compress else plain, *(name for name in _RENDERERS if junit or name != "junit.xml")]
 
 
 def _is_ours(path: Path) -> bool:

@@ -53,7 +53,7 @@ class Problem:
     def examples(self) -> list[Result]:
         """Its results, the plainest first: with no other bug, made in one environment, new, and short of name."""
         newest = sorted(self.results, key=lambda one: natural(one.versions.get(self.package, "")), reverse=True)
-        return sorted(newest, key=lambda one: (len(one.known), bool(one.export_again), len(one.route), len(one.case)))
+        return sorted(newest, key=lambda one: (len(one.known), bool(one.export_again), len(one.case), len(one.route)))
 
     @property
     def silent(self) -> bool:

@@ -16,9 +16,10 @@ function needCell(row, cell, need) {
   const { column } = results[cell.results[0]];
   const href = link({ view: "cases", feature: [`tag: ${data.needs.tag}`, `tag: ${need.name}`], target: row.target, environment: column.environment });
   const said = [...cell.answers.map(({ text }) => text), cell.fails && "unexplained"].filter(Boolean).join(", ");
+  const why = distinct(cell.results.flatMap((at) => results[at].problems.map(({ title }) => title))).join("\n");
   return h(
     "a",
-    { class: "answer", href, onclick: () => jumpTo("results"), "aria-label": `${need.name} on ${titleOf(row.target)}: ${said}` },
+    { class: "answer", href, title: why || undefined, onclick: () => jumpTo("results"), "aria-label": `${need.name} on ${titleOf(row.target)}: ${said}` },
     cell.answers.map(({ outcome, text }) => chip(OUTCOMES[outcome], text)),
     cell.fails && h("small", {}, "unexplained"),
   );

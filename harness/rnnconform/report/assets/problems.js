@@ -157,6 +157,7 @@ function drawProblems() {
   const form = h("div", { class: "narrowing" }, choice("framework", "Framework at fault", frameworks), choice("route", "Route", routes));
   fill(byId("problems"), listed.length > FEW_PROBLEMS && form, h("div", { id: "problem-list" }));
   narrowProblems();
+  if (narrowed !== "#") byId("problems").scrollIntoView();
   addEventListener("hashchange", narrowProblems);
 }
 
