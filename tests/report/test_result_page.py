@@ -29,7 +29,7 @@ CASES = """
 LEDGER = """
     known:
       - {id: pads, step: onnxref, when: {cell: gru}, fault: mask_ignored, reason: It reads the padding.}
-      - {id: gone, step: ort, when: {returns: last}, fault: mask_ignored, reason: It was mended.}
+      - {id: gone, step: ort, when: {returns: last}, error: {code: raised}, reason: It was mended.}
 """
 VERDICTS = {
     "right": "pass",
@@ -123,7 +123,7 @@ def test_on_a_phone_nothing_is_clipped_and_close_stays_in_view(show, run):
     assert page.locator("dialog .scroll, dialog > div, #result-title, .problem .what").evaluate_all(clipped) == 0
 
 
-def test_figures_are_written_as_python_writes_them(show, run):
+def test_figures_are_written_as_python_writes_them(show):
     draw = random.Random(0)
     values = [0.0, 0.125, 0.375, 0.155, 12.5, 99.5, 1e-4, 9.96e-5, 10.0, 100.0, 1e-300, 5e-324]
     values += [draw.uniform(1, 10) * 10.0 ** draw.randint(-12, 5) for _ in range(300)]
