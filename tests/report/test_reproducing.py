@@ -105,10 +105,16 @@ def test_a_strip_has_the_releases_that_ran_the_step_to_blame(step, verdicts, str
     assert {release.version: release.sighting for release in problem.releases} == strip
 
 
-@pytest.mark.parametrize(("bug", "package"), [("ort-float64", "onnxruntime"), ("onnxref-loop", "onnx")])
-def test_a_strip_is_of_the_step_that_the_ledger_blames(bug, package):
-    entry = built_in_entries()[bug]
-    route = all_targets()[f"keras+{entry.step[0]}"]
+@pytest.mark.parametrize(
+    ("bug", "target", "package"),
+    [
+        ("ort-float64", "torch+ort", "onnxruntime"),
+        ("onnxref-loop", "keras+onnxref", "onnx"),
+        ("export-packed-sequence", "torch+executorch", "torch"),
+    ],
+)
+def test_a_strip_is_of_the_step_that_the_ledger_blames(bug, target, package):
+    entry, route = built_in_entries()[bug], all_targets()[target]
     one = result("a", "known", target=route.name, route=route.steps, versions=dict.fromkeys(route.packages, "1"))
     (problem,) = find_problems(run_of(replace(one, known=[bug]), ledger=(entry.summary([]),)))
     assert problem.package == package

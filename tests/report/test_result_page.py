@@ -83,7 +83,10 @@ def test_text_table_and_plot_agree_for_every_sort_of_result(show, run):
         elif not one.findings:
             assert (len(figures), dialog.locator("svg .over").count()) == (1, 0)
         else:
-            for message, figure in zip(dialog.locator(".finding pre").all_text_contents(), figures, strict=True):
+            messages = zip(dialog.locator(".finding pre").all_text_contents(), one.findings, strict=True)
+            numeric = [message for message, finding in messages if finding.kind == "numeric"]
+            assert numeric
+            for message, figure in zip(numeric, figures, strict=True):
                 name, error, bound = re.search(r"([\w ]+) is off by (\S+) \(tolerance (\S+)\)", message).groups()
                 assert rows[name.strip()] == [error, bound, "✕ no"]
                 assert figure.locator("figcaption b").text_content() == name.strip()

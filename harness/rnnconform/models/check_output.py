@@ -87,16 +87,24 @@ def _versions(row: RouteCheck) -> dict[str, str]:
 def _results(checked: "Checked", row: RouteCheck, again: str = "") -> list[Result]:
     untried = Result(case=next(iter(PROBES)), target="", environment="", verdict=row.verdict, reason=row.reason)
     results = rendering.as_run(row.comparison, again).results if row.comparison else [untried]
-    standing = Standing(
-        command="check", conclusion=_ending(checked), verdict=row.verdict, summary=row.reason, is_probe=True,
-        ran=False, shown=row.reason,
-    )  # fmt: skip
     for result in results:
-        own = standing | result.resolved.get(KEY, {})
-        result.resolved = {KEY: own | {"command": "check", "conclusion": _ending(checked), "verdict": row.verdict}}
+        result.resolved = {KEY: _standing(checked, row, result.resolved.get(KEY))}
     steps = {} if row.route == ORIGINAL else all_targets()[row.route].steps
     shared: dict[str, Any] = {"environment": ENVIRONMENT, "file": checked.name, "versions": _versions(row)}
     return [replace(result, target=row.route, route=steps, **shared) for result in results]
+
+
+def _standing(checked: "Checked", row: RouteCheck, compared: Standing | None) -> Standing:
+    summary = compared["summary"] if compared else row.reason
+    return Standing(
+        command="check",
+        conclusion=_ending(checked),
+        verdict=row.verdict,
+        summary=f"{checked.name} by itself, before any route" if row.route == ORIGINAL else summary,
+        is_probe=not compared or compared["is_probe"],
+        ran=bool(compared and compared["ran"]),
+        shown=compared["shown"] if compared else row.reason,
+    )
 
 
 def _failures(checked: "Checked") -> Iterator[str]:

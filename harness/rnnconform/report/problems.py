@@ -146,10 +146,16 @@ def _blamed(problem: Problem) -> set[str]:
     return set(bug.steps)
 
 
+def _shared_packages(names: set[str]) -> list[str]:
+    """A bug of several steps lies in a package that they all use."""
+    steps = {step.name: step.packages for route in all_targets().values() for step in route.path if step.name in names}
+    return [own[0] for own in steps.values() if all(own[0] in other for other in steps.values())]
+
+
 def _package(problem: Problem) -> str:
     """The package whose releases the ledger lists, or that of the step to blame, or the first that all these ran."""
     first, steps = problem.results[0], _blamed(problem)
-    blamed = [package for step, package in _route(first).items() if step in steps]
+    blamed = [*_shared_packages(steps), *(package for step, package in _route(first).items() if step in steps)]
     listed = sorted(problem.bug.versions if problem.bug else (), key=lambda name: name not in blamed)
     candidates = [*listed, *blamed, *suspects(first), *first.versions]
     return next((name for name in candidates if all(result.versions.get(name) for result in problem.results)), "")

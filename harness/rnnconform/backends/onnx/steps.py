@@ -31,7 +31,7 @@ QUANTIZED = "quantized.onnx"  # the copy that a runtime makes of the graph
 
 class OnnxNodes(Builder):
     name, title, packages, extra = "onnx", "ONNX", ("onnx",), "onnx"
-    label = "ONNX nodes with no exporter"
+    label = "Plain ONNX graph"
     source, gives, imports, helpers = GraphSource, ONNX, ("import onnx",), ("protobuf",)
     framework, preloads = "onnx", ("onnx",)
     supports = ORDINARY | {"reset_after", "gate_activation", "peepholes", "coupled_gates", "clip"}

@@ -37,14 +37,15 @@ function routesByProbes(probes, layers) {
   const on = (target, some) => some.filter(({ column }) => column.target === target);
   const standing = (target) => standingOf(on(target, results)[0]);
   const heading = (target) => [h("b", {}, titleOf(target)), titleOf(target) !== target && h("small", {}, h("code", {}, target))];
-  const verdict = (target) => chip(VERDICTS[standing(target).verdict], standing(target).verdict);
+  const failing = (target) => on(target, results).filter((result) => result.verdict !== "pass" && standingOf(result).ran);
+  const evidence = (target) => ({ href: failing(target).length > 0 && resultLink(failing(target)[0], {}) });
+  const verdict = (target) => chip(VERDICTS[standing(target).verdict], standing(target).verdict, evidence(target));
   const row = (target) => [
     heading(target),
     verdict(target),
     ...names.map((name) => on(target, probes).filter((result) => result.case.name === name).map((result) => probeLink(result))),
-    on(target, layers).map((result) => probeLink(result, result.case.name)),
+    on(target, probes).length > 0 && on(target, layers).map((result) => probeLink(result, result.case.name)),
   ];
-  const failing = (target) => on(target, results).filter((result) => VERDICTS[result.verdict].tone === "bad");
   const why = (target) => [
     heading(target),
     verdict(target),

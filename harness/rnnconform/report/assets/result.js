@@ -7,8 +7,12 @@ const against = (seen, expected) => (seen === expected ? seen : chip(VERDICTS.di
 const titleOf = (target) => data.titles[target];
 // Prose counts layers from 1, and the names of states count them from 0.
 const tensorTitle = (name) => name.replace(/^([hc])\.(\d+)$/, (_, state, layer) => `${state} of layer ${Number(layer) + 1}`);
-// Findings from before there were codes name a state as its field does.
-const messageOf = ({ kind, code, message }) => (kind === "numeric" && !code ? message.replace(/\b[hc]\.\d+\b/g, tensorTitle) : message);
+
+// Without its quotation of the ledger, which the page gives apart. Findings with no code name a state as its field does.
+function messageOf({ kind, code, message, citation }) {
+  const own = citation && message.endsWith(citation) ? message.slice(0, -citation.length).trimEnd() : message;
+  return kind === "numeric" && !code ? own.replace(/\b[hc]\.\d+\b/g, tensorTitle) : own;
+}
 
 // On a narrow screen each row folds into a block, where a cell carries its column's name.
 function foldingTable(label, header, rows) {
@@ -45,21 +49,24 @@ function whyNoPlot({ verdict, findings, tensors, resolved }) {
   const has = (...kinds) => findings.some(({ kind }) => kinds.includes(kind));
   if (findings.some(({ on_average }) => on_average)) return "no one value is past its tolerance, but together they are, in root mean square";
   if (has(...MEASURED)) return "the results hold no error by step for what is wrong here";
-  if (has("shape")) return "values cannot be compared where the shapes differ";
+  if (findings.some(({ code }) => code === "malformed-accepted")) return "the call should have been refused, so no values are right";
+  if (has("shape")) return "what is wrong is a shape or the interface, and not a value";
+  if (has("crash") && tensors.length > 0) return "what is wrong is an error, and not a value";
   if (has("crash", "export") && tensors.length === 0) return "it stopped before it gave any numbers";
   if (verdict === "unsupported" || verdict === "unavailable") return "nothing was run";
   if (tensors.length === 0) return "no tensor was compared";
   return data.probes || resolved.steps === undefined ? "only the worst error of each tensor was kept" : "the output has no steps";
 }
 
-// What is wrong is what is drawn. An output that is right is drawn only where no other numbers are wrong.
+// What is wrong is what is drawn. An output that is right is drawn only where no other tensor or call is wrong.
 function plots(entry) {
   const wrong = entry.findings.filter(({ kind }) => MEASURED.includes(kind));
-  const named = ({ tensor, run }) => [tensorTitle(tensor ?? "output"), run].filter(Boolean).join(" ");
+  const ofValues = entry.findings.some(({ kind }) => kind !== "params" && kind !== "export");
+  const named = ({ kind, tensor, run }) => [tensorTitle(tensor ?? "output"), run, kind === "identity" && "against the model's own other run"].filter(Boolean).join(", ");
   const [first, ...others] = wrong.filter(({ curve }) => curve?.steps.length > 0).map((each) => plot(each.curve, named(each)));
   if (first) return [first, others.length > 0 && h("details", {}, h("summary", {}, plural(others.length, "more plot")), others)];
   const ofOutput = ({ kind, tensor, on_average, run }) => kind === "numeric" && tensor === "output" && !on_average && !run;
-  if (entry.curve?.steps.length > 0 && (wrong.length === 0 || wrong.some(ofOutput))) return plot(entry.curve, "output");
+  if (entry.curve?.steps.length > 0 && (!ofValues || wrong.some(ofOutput))) return plot(entry.curve, "output");
   return h("p", { class: "no-plot quiet" }, `There is no plot: ${whyNoPlot(entry)}.`);
 }
 
@@ -76,7 +83,12 @@ function tensorTable({ tensors, findings }) {
       agrees === null ? notJudged : chip(VERDICTS[agrees ? "pass" : "diverges"], agrees ? "yes" : "no"),
     ];
   }
-  return tensors.length > 0 && foldingTable("Tensors", ["Tensor", "Shape", "Error", "Tolerance", "Agrees"], tensors.map(row));
+  const further = findings.some(({ kind, run }) => run || kind === "identity" || kind === "gradient");
+  return tensors.length > 0 && [
+    foldingTable("Tensors", ["Tensor", "Shape", "Error", "Tolerance", "Agrees"], tensors.map(row)),
+    h("p", { class: "quiet" }, "Each value has a tolerance of its own. The table gives the largest error that is past it or, if none is, the one that comes nearest.",
+      further && " It is of the ordinary run: some findings above come from further checks."),
+  ];
 }
 
 // This target beside the reference and the other targets, each from this environment or else its newest release.
