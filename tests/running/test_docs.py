@@ -10,8 +10,9 @@ import pytest
 from commands import ROOT
 
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
-# "```yaml NAME" is a file to save. "```console" holds commands, each followed by parts of lines that it prints.
-BLOCK = re.compile(r"^```(yaml|console)(.*?)\n(.*?)^```", re.DOTALL | re.MULTILINE)
+# "```yaml NAME" or "```python NAME" is a file to save. "```console" holds commands, each followed by parts of lines
+# that it prints.
+BLOCK = re.compile(r"^```(yaml|python(?= )|console)(.*?)\n(.*?)^```", re.DOTALL | re.MULTILINE)
 
 
 @pytest.mark.parametrize(
@@ -28,7 +29,7 @@ BLOCK = re.compile(r"^```(yaml|console)(.*?)\n(.*?)^```", re.DOTALL | re.MULTILI
 def test_examples(project, name):
     ran = 0
     for kind, info, body in BLOCK.findall((ROOT / name).read_text()):
-        if kind == "yaml":
+        if kind != "console":
             project.write(info.strip(), body)
             continue
         if "cwd=repository" in info:
