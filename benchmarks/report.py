@@ -1,5 +1,6 @@
 """How a report of 50,000 results is built, opened and filtered. Run: python benchmarks/report.py [RESULTS]
 
+Given an index.html in place of a number, it times that page alone.
 It needs the `dev` extra, and Chromium on PATH. Memory is read as Linux reports it.
 """
 
@@ -31,10 +32,11 @@ FILTER = """async (hash) => {
 VIEWS = {
     "filter by verdict": "verdict=known",
     "filter by cell": "cell=gru",
+    "all releases": "releases=all",
     "list the cases": "view=cases",
-    "search": "q=bidirectional seed:1",
+    "search": "q=stacked bidirectional GRU",
     "differs between releases": "view=cases&differs=1",
-    "open a result": "view=cases&differs=1&case=masked[cell:lstm][direction:forward][seed:0]&on=keras&in=keras3.16",
+    "search for a target": "q=keras",
 }
 
 
@@ -65,9 +67,14 @@ def time_page(path: Path) -> None:
         print(f"open the page: {page.evaluate(drawn):.0f} ms")
         for label, view in VIEWS.items():
             print(f"{label}: {page.evaluate(FILTER, view):.0f} ms")
+        result = page.locator("#grid td a").first.get_attribute("href")
+        print(f"open a result: {page.evaluate(FILTER, result):.0f} ms")
 
 
 def main() -> None:
+    if sys.argv[-1].endswith(".html"):
+        time_page(Path(sys.argv[-1]).resolve())
+        return
     with tempfile.TemporaryDirectory() as name:
         folder = Path(name)
         # In another process, since a command's peak memory counts its parent's.

@@ -46,7 +46,7 @@ def search_terms(resolved: dict[str, Any]) -> list[str]:
                 terms += [each, *_ALSO_CALLED.get(each, [])]
         for item in _items(value):
             terms += [_phrase(name, item), f"{name} {item}"]
-            if isinstance(item, str) and item not in _items(default):
+            if name in DECLARED and isinstance(item, str) and item not in _items(default):
                 terms.append(item)
     return list(dict.fromkeys(term.lower() for term in terms))
 
@@ -64,8 +64,11 @@ def _settings(resolved: dict[str, Any]) -> Iterator[Setting]:
                 defaults = default.get(framework, {})
                 yield from ((key, item, defaults.get(key)) for key, item in options.items() if item not in (None, []))
         elif isinstance(value, dict):
-            parts = ((name if key == "name" else f"{name} {key}", item) for key, item in value.items())
-            yield from ((part, item, None) for part, item in parts if item is not None)
+            for key, item in value.items():
+                if key == "name":
+                    yield name, item, None
+                elif item is not None:
+                    yield key if "name" in value else f"{name} {key}", item, None
         else:
             yield name, value, None if name == "cell" else default
 

@@ -27,10 +27,12 @@ def read_merged(paths: Sequence[Path]) -> Run:
                     f"{result.environment!r}: {conflict}. Leave one out, or compare them with `rnnconform diff`"
                 )
     environments = _by_name(list(runs.values()))
+    # The results of one case are much alike: side by side, they compress to half the size.
+    places = {case: place for place, case in enumerate(dict.fromkeys(case for case, _, _ in kept))}
     return Run(
         environments=[_joined(environments[name]) for name in sorted(environments, key=natural)],
         ledger=list({bug.id: bug for run in runs.values() for bug in run.ledger}.values()),
-        results=[result for _, result in kept.values()],
+        results=sorted((result for _, result in kept.values()), key=lambda result: places[result.case]),
     )
 
 

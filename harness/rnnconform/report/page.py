@@ -24,7 +24,7 @@ from rnnconform.results.ordering import natural
 from rnnconform.results.records import Result, Run
 from rnnconform.results.storage import SIGNATURE, to_json
 
-CASES_PER_PACK = 16
+CASES_PER_PACK = 64
 _STYLES = ("page.css", "answers.css")
 _SCRIPTS = (
     "dom.js",

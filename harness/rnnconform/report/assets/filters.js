@@ -64,6 +64,6 @@ function showCount(state, { rows, leftOut: { older, repeats } }) {
   fill(
     byId("left-out"),
     older > 0 && [h("a", { href: link({ ...state, releases: "all" }) }, `${number(older)} more in older releases`), ". "],
-    repeats > 0 && `Not counted: ${plural(repeats, "repeat")}, from other environments with the same releases.`,
+    repeats > 0 && `${number(repeats)} more only repeat a release in another environment.`,
   );
 }

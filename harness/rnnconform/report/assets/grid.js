@@ -1,6 +1,7 @@
 // The grid: features or cases down the side, targets and their releases across the top.
 
 const PAGE = 60; // rows of cases drawn at a time
+const NARROW = 4; // columns: with more, a row's cells may all be out of sight
 
 const edge = (shown, at) => (shown[at - 1]?.target === shown[at].target ? "" : "first");
 const gridRow = (heading, shown, cell) =>
@@ -9,7 +10,7 @@ const gridRow = (heading, shown, cell) =>
 function gridHead(corner, shown) {
   const top = distinct(shown.map(({ target }) => target)).map((target) => {
     const own = shown.filter((column) => column.target === target);
-    return h("th", { scope: "colgroup", colspan: own.length, class: "first", title: target }, data.titles[target]);
+    return h("th", { scope: "colgroup", colspan: own.length, class: "first", title: target }, h("span", {}, data.titles[target]));
   });
   const releases = shown.map((column, at) => {
     const title = `${column.environment}: ${packages(column.versions)}`;
@@ -73,11 +74,16 @@ function withOtherReleases(row) {
   return new Map(row.case.results.filter(({ column }) => found.has(column.target)).map((result) => [result.column, result]));
 }
 
+function inBrief(row) {
+  const counts = tally(row.results);
+  return h("small", {}, present(counts).map((verdict) => `${number(counts[verdict])} ${verdict}`).join(", "));
+}
+
 function caseGrid(state, selection, most) {
   const drawn = inReadingOrder(selection.rows).slice(0, most).map((row) => ({ ...row, cells: withOtherReleases(row) }));
   const shown = selection.shown.filter((column) => drawn.some(({ cells }) => cells.has(column)));
   const rows = drawn.map((row) =>
-    gridRow(h("span", { title: row.case.name }, row.case.label), shown, (column) => {
+    gridRow([h("span", { title: row.case.name }, row.case.label), shown.length > NARROW && inBrief(row)], shown, (column) => {
       const result = row.cells.get(column);
       if (!result) return "";
       const { mark, tone } = VERDICTS[result.verdict];
