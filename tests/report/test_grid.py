@@ -174,6 +174,7 @@ def test_an_address_says_what_is_not_in_this_report(show):
     expect(page.locator("#grid table")).to_be_visible()
 
     visit(page, **{"view": "cases", "case": name_of("plain"), "on": "keras", "in": "gone"})
+    page.evaluate("history.replaceState({ page: 900 }, '')")  # as if it had been read before the report was replaced
     page.reload()
     expect(page.get_by_text("That result is not in this report.")).to_be_in_viewport()
     page.get_by_role("link", name="Show the results that this case has here").click()

@@ -113,7 +113,7 @@ function showMore(state, drawnRows) {
   uncover(next);
 }
 
-function drawGrid(state, most = PAGE) {
+function drawGrid(state, most) {
   const view = viewOf(state);
   const selection = select(state);
   const { shown, rows, hint, corner, waiting } = view === "cases" ? caseGrid(state, selection, most) : featureGrid(state, selection);
@@ -121,9 +121,10 @@ function drawGrid(state, most = PAGE) {
   const grid = h("table", { class: `grid ${view}` }, gridHead(corner, shown), roamingBody(rows));
   const more = h("button", { type: "button", onclick: () => showMore(state, rows.length) }, `Show more (${plural(waiting, "case")} left)`);
   fill(byId("grid"), rows.length > 0 ? [h("div", { class: "scroll" }, grid), waiting > 0 && more] : nothingFound(state, selection));
-  fill(byId("hint"), rows.length > 0 && hint);
   showCount(state, selection);
   showFilters(state);
+  const overflows = grid.offsetWidth > byId("grid").offsetWidth; // which a hidden scroll bar does not say
+  fill(byId("hint"), rows.length > 0 && hint, overflows && h("b", {}, ` Scroll sideways for all ${plural(shown.length, "column")}.`));
   if (hadFocus) {
     grid.querySelector("a")?.focus({ preventScroll: true });
     byId("count").scrollIntoView({ block: "nearest" });

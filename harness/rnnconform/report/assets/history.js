@@ -15,7 +15,7 @@ function keepPlace() {
 }
 
 function returnToPlace() {
-  if (!history.state) return;
+  if (!history.state || byId("absent").hasChildNodes()) return;
   const { page, top, left, cell } = history.state;
   if (cell) byId("grid").querySelector(`a[href="${CSS.escape(cell)}"]`)?.focus({ preventScroll: true });
   gridScroller()?.scrollTo(left, top);

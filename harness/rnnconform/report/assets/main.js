@@ -14,7 +14,7 @@ function route() {
   const state = address();
   const filters = Object.fromEntries(["view", "releases", ...FILTERS].filter((name) => state[name]).map((name) => [name, state[name]]));
   // Opening a result leaves the grid as it is, so that closing it returns to the same cell.
-  if (link(filters) !== drawn) drawGrid(filters, history.state?.rows);
+  if (link(filters) !== drawn) drawGrid(filters, Math.max(PAGE, history.state?.rows ?? 0));
   drawn = link(filters);
   const result = addressedResult(state);
   if (result) openResult(result);
