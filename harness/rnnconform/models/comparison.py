@@ -241,7 +241,7 @@ def _spare_the_port(result: Comparison, *, axes_known: bool) -> None:
                 row.findings.remove(finding)
                 said = finding.message.replace("\n", "; ")
                 row.doubts.append(
-                    f"one file holds weights alone, which do not explain what the other model does ({check.difference}); {way_out}"
+                    f"one file holds weights alone, which do not explain what the other model does ({said}); {way_out}"
                 )
             elif unrecorded and finding.code == "wrong-values":
                 row.findings.remove(finding)
