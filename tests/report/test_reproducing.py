@@ -136,6 +136,13 @@ def test_the_wheel_has_the_scripts(tmp_path):
     assert path in map(str, (tmp_path / "site").resolve().rglob("ort-float64.py"))
 
 
+def test_a_problem_opens_as_many_results_as_it_counts(show):
+    page = show(run_of(result("a", "known"), result("b", "known"), result("a", "known", environment="latest")))
+    page.locator(".title").click()
+    page.get_by_role("link", name="Show 2 results").click()
+    expect(page.locator("#count")).to_contain_text("2 results in")
+
+
 def test_problems_are_narrowed_by_framework_and_by_route_in_the_address(show):
     page = show(matrix(30))
     everything = page.locator(".problem").count()

@@ -96,7 +96,9 @@ async function problemFacts(problem, shown, route) {
 }
 
 function problemRow(problem, route) {
-  const shown = problem.results.filter(({ column }) => !route || column.target === route);
+  const onRoute = problem.results.filter(({ column }) => !route || column.target === route);
+  const once = onRoute.filter(({ column }) => !column.repeat); // as the grid counts them
+  const shown = once.length > 0 ? once : onRoute;
   const effect = problem.silent ? "wrong results" : "no wrong numbers";
   const oneCase = shown.every((result) => result.case === shown[0].case);
   const extent = oneCase ? `case ${shown[0].case.label || shown[0].case.name}` : plural(shown.length, "result");
@@ -147,7 +149,7 @@ function narrowProblems() {
 
 function drawProblems() {
   function onchange({ target }) {
-    history.pushState(null, "", amended({ [target.name]: target.value }));
+    go(amended({ [target.name]: target.value }));
     narrowProblems();
   }
   const choice = (name, text, options) =>
