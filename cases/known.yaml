@@ -762,6 +762,8 @@ known:
       # Of Keras' layers, only those that tf2onnx can make a recurrent node of.
       - {<<: *keras-fusable, activation: [sigmoid, relu]}
       - {<<: *keras-fusable, gate_activation: [tanh, relu, hard_sigmoid]}
+      # The export folds factors of 1 away, which leaves tanh.
+      - {<<: *keras-fusable, cell: lstm, gate_activation: scaled_tanh, gate_activation.alpha: 1, gate_activation.beta: 1}
     fault: activations_ignored
     reason: The activations of an LSTM or a GRU are accepted and ignored.
 
