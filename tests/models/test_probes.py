@@ -107,6 +107,21 @@ def test_only_calls_catches_a_state_that_one_keeps_and_the_other_does_not():
     assert "it keeps a state" in kept.findings[0].message
 
 
+def test_calls_catches_a_lost_state_that_a_long_call_forgets():
+    import keras
+
+    def forgetful(stateful):
+        gru = keras.layers.GRU(4, stateful=stateful)
+        model = keras.Sequential([keras.Input((None, 3), batch_size=1), gru])
+        kernel, recurrent, bias = (np.full(array.shape, 0.1) for array in gru.get_weights())
+        bias[0, :4] = -2  # the update gate keeps about an eighth of the state at each step
+        gru.set_weights([kernel, 0.1 * recurrent, bias])
+        return model
+
+    assert compared(forgetful(True), forgetful(True)).verdict == "pass"
+    assert "calls" in failed(compared(forgetful(True), forgetful(False)))
+
+
 def stateful(path, states="h, c", new_states="h_out, c_out", x=X, y=Y):
     body = f'y, {new_states} = {LSTM} (x, W, R, B, "", {states})'
     return graph(path, body, f"{x}, {STATES}", f"{y}, {NEW_STATES}")

@@ -24,6 +24,11 @@ def calls(prober: Prober, check: ModelCheck) -> None:
     if not outcome:
         check.doubts.append("the original does not run a second time on the same input; mend that first")
         return
+    shortest = min(prober.shown, key=lambda sample: sample.steps, default=prober.base)
+    if not check.findings and not _keep_state(outcome)[0] and shortest.steps < prober.base.steps:
+        # A layer that forgets fast shows nothing of its first state by the last step of a longer call.
+        feed = prober.sampler.feed(replace(prober.base, batch=shortest.batch, steps=shortest.steps))
+        outcome = prober.calls([feed] * CALLS, check, needed=False) or outcome
     name_memory_cause(prober, outcome, check)
     if outcome.refusal or outcome.misshapen:
         return
