@@ -107,17 +107,25 @@ def test_only_calls_catches_a_state_that_one_keeps_and_the_other_does_not():
     assert "it keeps a state" in kept.findings[0].message
 
 
-def test_calls_catches_a_lost_state_that_a_long_call_forgets():
+def forgetful(stateful, steps=None):
     import keras
 
-    def forgetful(stateful):
-        gru = keras.layers.GRU(4, stateful=stateful)
-        model = keras.Sequential([keras.Input((None, 3), batch_size=1), gru])
-        kernel, recurrent, bias = (np.full(array.shape, 0.1) for array in gru.get_weights())
-        bias[0, :4] = -2  # the update gate keeps about an eighth of the state at each step
-        gru.set_weights([kernel, 0.1 * recurrent, bias])
-        return model
+    gru = keras.layers.GRU(4, stateful=stateful)
+    model = keras.Sequential([keras.Input((steps, 3), batch_size=1), gru])
+    kernel, recurrent, bias = (np.full(array.shape, 0.1) for array in gru.get_weights())
+    bias[0, :4] = -2  # the update gate keeps about an eighth of the state at each step
+    gru.set_weights([kernel, 0.1 * recurrent, bias])
+    return model
 
+
+def test_a_lost_state_that_no_call_of_a_fixed_length_shows_is_no_pass():
+    assert compared(forgetful(True, 30), forgetful(True, 30)).verdict == "pass"
+    comparison = compared(forgetful(True, 30), forgetful(False, 30))
+    assert comparison.verdict == "inconclusive"
+    assert [row.name for row in comparison.probes if row.doubts] == ["calls"]
+
+
+def test_calls_catches_a_lost_state_that_a_long_call_forgets():
     assert compared(forgetful(True), forgetful(True)).verdict == "pass"
     assert "calls" in failed(compared(forgetful(True), forgetful(False)))
 

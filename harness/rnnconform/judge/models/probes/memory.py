@@ -36,7 +36,12 @@ def calls(prober: Prober, check: ModelCheck) -> None:
     if keeps and not check.findings:
         count = max(CALLS, FED_BACK // prober.base.steps)
         prober.calls([prober.sampler.feed(replace(prober.base, seed=seed)) for seed in range(count)], check)
-    check.compared.append("both keep a state from call to call" if keeps else "neither keeps a state from call to call")
+    if not keeps and prober.both.original.interface.stateful and not prober.both.hookup.port.interface.stateful:
+        check.doubts.append(
+            "the original is stateful and the port is not known to be, but the state had no effect on these inputs; "
+            "give --inputs on which it has one, or compare a model that returns every step"
+        )
+    check.compared.append("both keep a state from call to call" if keeps else "neither shows a state from call to call")
 
 
 def name_memory_cause(prober: Prober, outcome: Outcome, check: ModelCheck) -> None:
