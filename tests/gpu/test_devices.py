@@ -61,6 +61,7 @@ onnxruntime.OrtValue.ortvalue_from_shape_and_type = lambda *arguments: True
 """
 
 
+@pytest.mark.slow
 def test_keras_on_jax_meets_each_case_s_switch_and_its_bug_is_known(tmp_path):
     project = Project(tmp_path)
     project.sabotage(JAX_WITH_A_GPU)
@@ -103,6 +104,7 @@ def test_a_16_bit_lstm_that_jax_s_float32_kernel_would_get_runs_alone(target, fi
     assert all_targets()[target].path[-1].needs_own_process(case(cell="lstm", **fields)) == alone
 
 
+@pytest.mark.slow
 def test_the_script_of_that_bug_fails_only_on_the_cudnn_path(tmp_path):
     script = (ROOT / "docs/bugs/keras-jax-gpu-backward-order.py").read_text()
     source = f"exec({script!r})\nprint('right on the CPU')\n{JAX_WITH_A_GPU}\nexec({script!r})"
@@ -159,6 +161,7 @@ def test_tensorflow_zeroes_padding_only_where_keras_hands_the_call_to_cudnn(fiel
     assert fills == [("previous",), (0.0,) if zeroed else ("previous",)]
 
 
+@pytest.mark.slow
 def test_keras_on_torch_is_told_its_device():
     """PyTorch's `meta` device stands for the one that Keras would choose by itself on Apple silicon."""
     source = "import keras; print(keras.ops.zeros(1).device)"

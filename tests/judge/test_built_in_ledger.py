@@ -1,6 +1,5 @@
 """Each built-in entry excuses its own bug, and nothing else that might happen to the same case."""
 
-import re
 from dataclasses import replace
 from itertools import product
 from typing import get_args
@@ -13,13 +12,12 @@ from rnnconform.faults import FAULTS
 from rnnconform.judge.known import entry_for_error
 from rnnconform.network.blocks import Network
 from rnnconform.reference.forward import run
-from rnnconform.results.findings import Finding, Stage
+from rnnconform.results.findings import Stage
 from rnnconform.results.observation import Failure
 from rnnconform.results.storage import read_run
 from rnnconform.runner.plan import Plan, Settings
 from rnnconform.suite.loading import load
 from rnnconform.suite.setups import setup_of
-from rnnconform.targets import all_targets
 
 each_entry = pytest.mark.parametrize("entry", LEDGER, ids=lambda entry: entry.id)
 UNRELATED = [
@@ -144,23 +142,15 @@ def test_a_failed_reshape_at_the_traced_length_is_another_bug():
 
 
 def test_the_errors_of_every_published_release_are_still_excused():
-    """Those results may be older than the typed fields, which are therefore read from the messages."""
+    """Not those of exports that were handed over, which have two releases of a package and a ledger of their own."""
     excused = set()
     for result in read_run(ROOT / "reports").results:
-        for old in result.findings if result.verdict == "known" else ():
-            if words := re.match(r"\w+ failed: (?:the process died with signal (\d+)|(\w+):)", old.message):
-                code, status = ("died", -int(words[1])) if words[1] else ("raised", None)
-                finding = Finding(
-                    kind=old.kind, message=old.message, stage=old.stage, code=code, status=status, exception=words[2]
-                )
-                applying = [
-                    one
-                    for one in LEDGER
-                    if one.applies(
-                        result.resolved, result.target, result.versions, list(all_targets()[result.target].steps)
-                    )
-                ]
+        errors = [one for one in result.findings if one.code in ("raised", "died")]
+        if errors and result.verdict == "known" and not result.export_again:
+            where = result.resolved, result.target, result.versions, list(result.route)
+            applying = [one for one in LEDGER if one.applies(*where)]
+            for finding in errors:
                 entry = entry_for_error(finding, applying, result.resolved)
-                assert entry, (result.case, result.target, old.message)
+                assert entry, (result.case, result.target, finding.message)
                 excused.add(entry.id)
-    assert len(excused) >= 15
+    assert len(excused) >= 40

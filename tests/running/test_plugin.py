@@ -82,6 +82,7 @@ SHOW_SCHEDULER = """
     """
 
 
+@pytest.mark.slow
 def test_xdist_keeps_its_own_scheduler_unless_cases_need_a_framework(project):
     project.write("conftest.py", SHOW_SCHEDULER)
     project.write("test_mine.py", "import pytest\n@pytest.mark.parametrize('x', ['torch'])\ndef test_mine(x): pass")
@@ -147,6 +148,7 @@ def test_a_report_of_a_run_that_stopped_early_says_so(project):
     assert outcome.record["environments"][0]["interrupted"]
 
 
+@pytest.mark.slow
 def test_remote_workers_with_their_own_folders_and_caches(project):
     project.cases(*MIXED, "name: more, cell: rnn, matrix: {seed: [1, 2, 3, 4, 5, 6]}")
     local = project.run("my.rnn.yaml", "-t", "onnx+*", out="local")

@@ -102,6 +102,7 @@ def test_a_new_runtime_is_one_file_and_gets_scripts(checkout):
     subprocess.run([sys.executable, "-c", mended], env={"TMPDIR": str(checkout.folder)}, check=True)
 
 
+@pytest.mark.slow
 def test_a_new_export_route_is_one_folder_and_gets_scripts(checkout):
     tiny = "cell: lstm, features: 1, units: 1, batch: 1, steps: 1"
     checkout.cases(f"name: a, {tiny}", f"name: plain, {tiny}, bias: false")
@@ -215,6 +216,7 @@ def test_a_script_shows_an_error_that_only_the_root_mean_square_has(checkout):
     ],
     ids=["loader", "converter", "builder"],
 )
+@pytest.mark.slow
 def test_wrong_numbers_are_laid_at_the_step_that_made_them(project, broken, step, heading):
     project.cases("name: a, cell: gru")
     project.sabotage(broken)

@@ -99,6 +99,7 @@ def handed_over(tmp_path_factory):
     return project, project.run("my.rnn.yaml", "--exports", "saved", *targets, "-j", 1).results
 
 
+@pytest.mark.slow
 def test_files_and_folders_are_handed_over_to_their_own_loaders(handed_over):
     project, results = handed_over
     assert results["a", "keras+savedmodel"]["verdict"] == results["a", "keras+reload"]["verdict"] == "pass"
