@@ -1058,7 +1058,7 @@ known:
     step: openvino
     targets: [onnx+openvino]
     when: *no-hidden-size
-    error: {stage: load, code: raised, exception: RuntimeError, match: Any was not initialized}
+    error: {stage: load, code: raised, exception: RuntimeError, match: "Any was not initialized|unknown attribute 'hidden_size'"}
     reason: A node without hidden_size is refused. The specification makes it optional, and gives it no default.
 
   - id: openvino-no-steps
@@ -1079,10 +1079,11 @@ known:
     error:
       - {stage: run, code: state-without-steps}
       - {stage: run, code: wrong-shape, tensor: output, match: 'has shape \(\d+, 0, 1\); it should be \(\d+, 0, '}
+      - {stage: run, code: wrong-shape, match: 'has shape \(0, (0, )?(\d+)\); it should be \(\d+, (0, )?\2\)'}
     sometimes: true
     reason: >-
       With a dynamic time axis, the state after no steps is unwritten memory, and not the initial one. A converted
-      Keras layer returns an empty sequence of width 1.
+      Keras layer returns an empty sequence of width 1 or, in 2025.4, outputs with no rows.
 
   - id: openvino-errors-swallowed
     kind: bug
