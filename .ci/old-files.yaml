@@ -14,6 +14,16 @@ known:
     reason: Keras 3 cannot load a functional model from Keras 2's .keras file, which names a module that is gone.
 
   - <<: *in-keras-3
+    id: keras2-embedding-refused
+    when: {options.keras.file: keras, options.keras.sequential: true, vocabulary: {not: null}}
+    error:
+      stage: load
+      code: raised
+      exception: TypeError
+      match: "Unrecognized keyword arguments passed to Embedding: {'batch_input_shape'"
+    reason: Keras 3 cannot load an Embedding from Keras 2's .keras file, since it has no argument batch_input_shape.
+
+  - <<: *in-keras-3
     id: keras2-h5-refused
     when: {options.keras.file: h5}
     error:

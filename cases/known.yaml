@@ -1217,6 +1217,7 @@ known:
     when:
       - {malformed: state_layers, cell: lstm}
       - {malformed: state_layers, cell: rnn, route: {has: dynamo}}
+      - {malformed: state_layers, cell: rnn, target: keras+opencv}
     error: {stage: run, code: malformed-accepted}
     sometimes: true
     reason: An initial state with too many directions is accepted, whatever shape the graph declares.

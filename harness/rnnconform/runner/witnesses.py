@@ -17,7 +17,9 @@ def with_blame(check: Check, result: Result, ask: Ask) -> Result:
     unblamed = [finding for finding in unblamed if finding.code != "false-claim"]
     if result.verdict == "diverges" and unblamed and (step := _culprit(check, result, ask)):
         for finding in unblamed:
-            finding.blame = step
+            # An earlier step is blamed for wrong tensors, which do not show who let a malformed call through.
+            if finding.code != "malformed-accepted" or step == check.target.path[-1].name:
+                finding.blame = step
     return result
 
 

@@ -45,13 +45,13 @@ def _fault_name(name: str) -> str:
 # The other codes stand for wrong numbers, which only a fault excuses, for a case's own claims, or for our own failures.
 Excusable = Literal[
     "raised", "died", "hung", "not-finite", "state-without-steps", "wrong-shape", "layer-shape", "parameter-count",
-    "frozen-parameters", "fusion", "declared-shape", "malformed-accepted", "reset-ignored",
+    "frozen-parameters", "fusion", "declared-shape", "malformed-accepted", "reset-ignored", "dropout-idle",
 ]  # fmt: skip
 WrongShape = Literal["extra-first-axis", "first-axis-lost", "traced-length", "padded-length", "batch-length"]
 # With these the target returns tensors, and says nothing.
 SILENT = {
     "not-finite", "state-without-steps", "wrong-shape", "layer-shape", "declared-shape", "malformed-accepted",
-    "reset-ignored",
+    "reset-ignored", "dropout-idle",
 }  # fmt: skip
 
 
