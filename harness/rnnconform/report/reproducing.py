@@ -5,8 +5,8 @@ import shlex
 from collections.abc import Mapping
 from functools import cache
 
-from rnnconform.report.wording import SAVED_BY, release, saved_with
-from rnnconform.results.records import KnownBug, Result
+from rnnconform.report.wording import release, saved_with
+from rnnconform.results.records import SAVED_BY, KnownBug, Result
 from rnnconform.suite.ledger import NAME, Entry, read_ledger
 from rnnconform.suite.loading import BUILT_IN
 from rnnconform.targets import all_targets

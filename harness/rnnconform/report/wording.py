@@ -5,10 +5,9 @@ from collections.abc import Iterable, Sequence
 from typing import get_args
 
 from rnnconform.results.ordering import natural as natural
-from rnnconform.results.records import KINDS, EntryKind, Environment, QuantizationSummary, Result, Verdict
+from rnnconform.results.records import KINDS, SAVED_BY, EntryKind, Environment, QuantizationSummary, Result, Verdict
 
 VERDICTS: tuple[Verdict, ...] = get_args(Verdict)
-SAVED_BY = "saved-by-"  # in `versions`, before a package that saved a model in another release than loaded it
 
 
 def plural(count: int, noun: str) -> str:

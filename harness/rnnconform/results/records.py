@@ -11,6 +11,7 @@ from rnnconform.network.quantization import Part
 from rnnconform.results.findings import Curve, Finding
 
 FORMAT = 1
+SAVED_BY = "saved-by-"  # in `versions`, before a package that saved a model in another release than loaded it
 
 Verdict = Literal["pass", "diverges", "error", "known", "fixed", "unsupported", "unavailable", "inconclusive"]
 

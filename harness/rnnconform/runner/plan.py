@@ -10,7 +10,7 @@ from pathlib import Path
 
 from rnnconform.judge.verdict import CaseContext
 from rnnconform.results.errors import InputError
-from rnnconform.results.records import Environment, KnownBug, Result
+from rnnconform.results.records import SAVED_BY, Environment, KnownBug, Result
 from rnnconform.runner.handover import Handover
 from rnnconform.runner.jobs import Check
 from rnnconform.suite import ledger
@@ -110,7 +110,7 @@ class Plan:
             return versions_of(target.packages)
         saved = self.handover.versions(target)
         both = saved | versions_of(target.loader.packages)
-        older = {f"saved-by-{name}": version for name, version in saved.items() if version != both[name]}
+        older = {SAVED_BY + name: version for name, version in saved.items() if version != both[name]}
         return {name: both[name] for name in target.packages if name in both} | older
 
     @cached_property
